@@ -1,0 +1,69 @@
+"""AWS clients with retries, and AWS failures put into plain words."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from mrjobs.errors import UserError
+
+_DENIED = {"403", "AccessDenied", "AccessDeniedException", "UnauthorizedOperation"}
+_BAD_CREDENTIALS = {
+    "AuthFailure",
+    "ExpiredToken",
+    "ExpiredTokenException",
+    "InvalidAccessKeyId",
+    "InvalidClientTokenId",
+    "SignatureDoesNotMatch",
+    "UnrecognizedClientException",
+}
+_SIGN_IN = "Run `aws configure` or `aws sso login`, or set AWS_PROFILE."
+
+
+def client(service: str, *, region: str | None = None, profile: str | None = None) -> Any:
+    """A boto3 client that finds its region, profile and endpoint as the AWS CLI does."""
+    import os
+
+    import boto3
+    from botocore.config import Config
+
+    # boto3 alone ignores AWS_REGION, which the AWS CLI prefers.
+    session = boto3.Session(
+        region_name=region or os.environ.get("AWS_REGION"), profile_name=profile
+    )
+    retries = None if "AWS_MAX_ATTEMPTS" in os.environ else {"mode": "standard", "max_attempts": 8}
+    return session.client(service, config=Config(retries=retries, max_pool_connections=32))
+
+
+def split_s3_uri(uri: str) -> tuple[str, str]:
+    """The bucket and key of an s3://, s3a:// or s3n:// URI."""
+    bucket, _, key = uri.split("://", 1)[1].partition("/")
+    return bucket, key
+
+
+def is_s3_uri(location: str) -> bool:
+    return location.startswith(("s3://", "s3a://", "s3n://"))
+
+
+@contextmanager
+def explained(doing: str) -> Iterator[None]:
+    """Turn an AWS failure into a UserError. `doing` completes "Could not ..."."""
+    from boto3.exceptions import Boto3Error
+    from botocore import exceptions
+
+    try:
+        yield
+    except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError):
+        raise UserError(f"Could not {doing}: no AWS credentials found. {_SIGN_IN}") from None
+    except exceptions.NoRegionError:
+        raise UserError(f"Could not {doing}: no AWS region is set. Set AWS_REGION.") from None
+    except exceptions.ClientError as error:
+        details = error.response.get("Error", {})
+        code, message = details.get("Code", ""), details.get("Message", "").rstrip(".")
+        advice = ""
+        if code in _DENIED:
+            advice = f" Ask for permission to call {error.operation_name}."
+        elif code in _BAD_CREDENTIALS:
+            advice = f" {_SIGN_IN}"
+        raise UserError(f"Could not {doing}: {message} ({code}).{advice}") from error
+    except (exceptions.BotoCoreError, Boto3Error) as error:
+        raise UserError(f"Could not {doing}: {error}") from error

@@ -1,0 +1,69 @@
+"""The `mrjobs` command: picks a subcommand and hands it the remaining arguments."""
+
+import importlib
+import os
+import sys
+
+from mrjobs import __version__
+from mrjobs.errors import UserError
+
+JOBS = {
+    "enron": ("mrjobs.enron:EnronContacts", "count each insider's mail to outsiders"),
+    "wordcount": ("mrjobs.wordcount:WordCount", "count words"),
+    "macbeth": ("mrjobs.macbeth:Macbeth", "count one word in two ways"),
+    "unique_columns": ("mrjobs.unique_columns:UniqueColumns", "list an Accumulo table's columns"),
+}
+# Each module has `main(argv: list[str]) -> int`.
+TOOLS = {
+    "new": ("mrjobs.kit.scaffold", "write a new job and its test"),
+    "merge": ("mrjobs.emr.merge", "join part files, local or on S3"),
+    "emr": ("mrjobs.emr.command", "deploy and use an Amazon EMR cluster"),
+    "sql": ("mrjobs.sql.command", "run Hive SQL over S3, DynamoDB and local files"),
+    "verify": ("mrjobs.sql.verify", "check a job's result with SQL"),
+    "partitions": ("mrjobs.partitions", "show how Spark partitions data"),
+}
+
+
+def usage() -> str:
+    lines = ["usage: mrjobs COMMAND [OPTIONS]    (mrjobs COMMAND --help shows the options)"]
+    for title, commands in (("jobs", JOBS), ("tools", TOOLS)):
+        lines += ["", f"{title}:"]
+        lines += [f"  {name:<16}{purpose}" for name, (_, purpose) in commands.items()]
+    return "\n".join(lines)
+
+
+def dispatch(command: str, arguments: list[str]) -> int:
+    if command in ("-h", "--help"):
+        print(usage())
+        return 0
+    if command == "--version":
+        print(f"mrjobs {__version__}")
+        return 0
+    name = command.replace("-", "_")
+    if name in JOBS:
+        module, _, job = JOBS[name][0].partition(":")
+        sys.argv = [f"mrjobs {name}", *arguments]
+        getattr(importlib.import_module(module), job).run()
+        return 0
+    if name in TOOLS:
+        return int(importlib.import_module(TOOLS[name][0]).main(arguments))
+    raise UserError(f"there is no command {command!r}. `mrjobs --help` lists them.")
+
+
+def main() -> None:
+    if len(sys.argv) < 2:
+        print(usage(), file=sys.stderr)
+        sys.exit(2)
+    try:
+        status = dispatch(sys.argv[1], sys.argv[2:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes again at exit, and would report the closed pipe then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 141
+    except (UserError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        status = 1
+    except KeyboardInterrupt:
+        status = 130
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""The Job base class and what runs it."""
