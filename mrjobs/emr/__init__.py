@@ -1,0 +1,1 @@
+"""Amazon EMR: the stack, its clusters, their steps and their logs."""

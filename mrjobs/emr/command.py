@@ -1,0 +1,313 @@
+"""`mrjobs emr`: one function for each command."""
+
+import json
+import logging
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import zipfile
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from mrjobs import aws
+from mrjobs.emr import bucket, clusters, deployment, keys, nodes, options, shell, stack, steps
+from mrjobs.emr import status as status_report
+from mrjobs.emr.account import Account
+from mrjobs.emr.clusters import state
+from mrjobs.emr.logs import explain_failure, logs_when_whole
+from mrjobs.emr.template import BOOTSTRAP, TEMPORARY, Json, Settings, cluster_resource, template
+from mrjobs.errors import UserError
+
+log = logging.getLogger(__name__)
+
+
+def create_key(account: Account, given: Namespace) -> None:
+    path = given.key_file or keys.default_file(account, given.name)
+    keys.create(account, given.name, path)
+    log.info("Created the key pair %s. Its private key is in %s", given.name, path)
+
+
+def delete_key(account: Account, given: Namespace) -> None:
+    if deleted := keys.delete(account, given.name):
+        log.info("Deleted %s", " and ".join(deleted))
+    else:
+        log.info("There is no key pair %s in %s", given.name, account.region)
+
+
+def deploy(account: Account, given: Namespace) -> None:
+    current = stack.find(account, given.name, settled=not given.dry_run)
+    settings = _changed(current.settings if current else Settings(), given)
+    if given.dry_run:
+        zone = settings.zone or stack.zone_offering(account, settings.instance_type)
+        scripts = [f"s3://BUCKET/{BOOTSTRAP}{script.name}" for script in nodes.SCRIPTS]
+        key = given.name if keys.find(account, given.name) else None
+        resource = cluster_resource(given.name, settings, scripts, key)
+        cluster = {} if given.no_cluster else {"Cluster": resource}
+        print(json.dumps(template(given.name, replace(settings, zone=zone), cluster), indent=2))
+        return
+    try:
+        deployment.deploy(account, given.name, current, settings, with_cluster=not given.no_cluster)
+    except KeyboardInterrupt:
+        log.warning("AWS carries on with what was asked. `mrjobs emr undeploy` removes it all")
+        raise
+    print(status_report.as_text({**status_report.gather(account, given.name, None), "steps": []}))
+
+
+def _changed(settings: Settings, given: Namespace) -> Settings:
+    """The settings, with what the command line names put over them."""
+    names = ["ssh_from", "table_key", "release", "instance_type", "core_nodes", "idle_minutes"]
+    changes = {name: value for name in names if (value := getattr(given, name)) is not None}
+    if given.no_ssh:
+        changes["ssh_from"] = ""
+    write = {*settings.write_buckets, *given.write_bucket} - {*given.revoke_bucket}
+    read = {*settings.read_buckets, *given.read_bucket} - {*given.revoke_bucket} - write
+    return replace(settings, **changes, read_buckets=sorted(read), write_buckets=sorted(write))
+
+
+def undeploy(account: Account, given: Namespace) -> None:
+    current = stack.find(account, given.name, settled=True)
+    if current is None:
+        log.info("There is no stack %s in %s", given.name, account.region)
+        return
+    if not given.delete_data and (losses := deployment.at_stake(account, current)):
+        warning = f"This would lose data or work: {'; '.join(losses)}."
+        if not sys.stdin.isatty():
+            raise UserError(f"{warning} Nothing was removed. Give --delete-data to go ahead.")
+        print(f"{warning}\nType {given.name} to go ahead: ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip() != given.name:
+            raise UserError("Nothing was removed.")
+    deployment.undeploy(account, current)
+    log.info("Removed the stack %s", given.name)
+
+
+def stop(account: Account, given: Namespace) -> None:
+    cluster = _cluster(account, given, alive=False)
+    if state(cluster) in clusters.ALIVE:
+        if not clusters.stack_name(cluster):
+            raise UserError(f"The cluster {cluster['Id']} was not started by mrjobs, so it stays.")
+        if not given.force and steps.unfinished(account, cluster["Id"]):
+            raise UserError(f"{cluster['Id']} has unfinished steps. Give --force to end them too.")
+        clusters.end(account, cluster["Id"])
+    log.info("The cluster %s is ending or has ended", cluster["Id"])
+
+
+def status(account: Account, given: Namespace) -> None:
+    report = status_report.gather(account, given.name, given.cluster)
+    print(json.dumps(report, indent=2) if given.json else status_report.as_text(report))
+
+
+def submit_jar(account: Account, given: Namespace) -> None:
+    if not aws.is_s3_uri(given.jar) and not zipfile.is_zipfile(_local_file(given.jar)):
+        raise UserError(f"{given.jar} is not a JAR file.")
+    cluster = _cluster(account, given)
+    home = stack.require(account, clusters.stack_name(cluster) or given.name)
+    jar = _on_s3(account, home, given.jar)
+    step = steps.jar_step(Path(given.jar).name, jar, _verbatim(given.arguments), given.main_class)
+    _run(account, cluster, step, wait=not given.no_wait)
+
+
+def submit_hive(account: Account, given: Namespace) -> None:
+    variables = dict(given.variables)
+    if not aws.is_s3_uri(given.script):
+        script = _local_file(given.script).read_text(errors="replace")
+        _refuse_missing_variables(script, {*variables, "BUCKET", "TABLE"})
+    cluster = _cluster(account, given)
+    if "hive" not in {application["Name"].lower() for application in cluster["Applications"]}:
+        raise UserError(
+            f"{cluster['Id']} has no Hive. `mrjobs emr deploy` starts a cluster with it."
+        )
+    home = stack.require(account, clusters.stack_name(cluster) or given.name)
+    variables = {"BUCKET": home.outputs["Bucket"], "TABLE": home.outputs["Table"], **variables}
+    step = steps.hive_step(Path(given.script).name, _on_s3(account, home, given.script), variables)
+    _run(account, cluster, step, wait=not given.no_wait)
+
+
+def _refuse_missing_variables(script: str, known: set[str]) -> None:
+    """Hive leaves an unknown ${NAME} as it is, and would write to a folder of that name."""
+    code = re.sub(r"(?m)^\s*--.*", "", script)
+    used = set(re.findall(r"\$\{(?:hivevar:)?([A-Za-z_]\w*)\}", code))
+    set_there = set(re.findall(r"(?i)\bset\s+(?:hivevar:|hiveconf:)?(\w+)\s*=", code))
+    if missing := sorted(used - known - set_there):
+        raise UserError(f"The script needs {' '.join(f'-d {name}=VALUE' for name in missing)}.")
+
+
+def execute(account: Account, given: Namespace) -> int:
+    command = _verbatim(given.words)
+    if not command:
+        raise UserError("Give a command, such as: mrjobs emr exec -- hdfs dfs -ls /")
+    cluster = _cluster(account, given)
+    ssh = None
+    if not given.as_step and (given.key_file or _ssh_is_open(account, cluster)):
+        ssh = shell.ssh_command(account, cluster, given.key_file)
+
+    def attempt() -> int:
+        if ssh:
+            return shell.execute(ssh, command)
+        try:
+            _run(account, cluster, steps.command_step(Path(command[0]).name, command), wait=True)
+        except StepFailed as failure:
+            log.error("error: %s", failure)
+            return 1
+        return 0
+
+    exit_status = attempt()
+    for retry in range(given.retries):
+        if exit_status:
+            log.warning("Exit status %d; retry %d of %d", exit_status, retry + 1, given.retries)
+            exit_status = attempt()
+    return exit_status
+
+
+def _ssh_is_open(account: Account, cluster: Json) -> bool:
+    name = clusters.stack_name(cluster)
+    home = stack.find(account, name) if name else None
+    has_key = cluster["Ec2InstanceAttributes"].get("Ec2KeyName")
+    return bool(home and home.settings.ssh_from and has_key)
+
+
+def ssh(account: Account, given: Namespace) -> int:
+    cluster = _cluster(account, given)
+    command = shell.ssh_command(account, cluster, given.key_file)
+    if clusters.stack_name(cluster) and not _ssh_is_open(account, cluster):
+        raise UserError("SSH is closed. Open it with `mrjobs emr deploy --ssh-from ADDRESS`.")
+    if given.print:
+        print(shlex.join(command))
+        return 0
+    shell.connect(command)
+    return subprocess.run(command).returncode
+
+
+def logs(account: Account, given: Namespace) -> None:
+    cluster, step = _chosen_step(account, given)
+    found = logs_when_whole(account, cluster, step)
+    for name in [given.only] if given.only else ["syslog", "stderr", "stdout"]:
+        if name == "tasks":
+            for container, text in found.task_logs():
+                print(f"==> {container} <==\n{text}")
+            continue
+        if not given.only:
+            print(f"==> {name} <==", flush=True)
+        sys.stdout.buffer.writelines(found.blocks(name))
+        sys.stdout.flush()
+    if not given.only and state(step) not in [*steps.UNFINISHED, "COMPLETED"]:
+        print(f"==> cause <==\n{explain_failure(account, cluster['Id'], step)}")
+
+
+def counters(account: Account, given: Namespace) -> None:
+    cluster, step = _chosen_step(account, given)
+    found = logs_when_whole(account, cluster, step).counters()
+    if given.json:
+        print(json.dumps(found, indent=2))
+    elif not found:
+        log.info("The step %s has reported no counters", step["Id"])
+    else:
+        for group, values in found.items():
+            for name, value in values.items():
+                print(f"{group}\t{name}\t{value}")
+
+
+def kill(account: Account, given: Namespace) -> None:
+    cluster = _cluster(account, given)
+    if given.step:
+        targets = [steps.describe(account, cluster["Id"], given.step)]
+    else:
+        targets = steps.unfinished(account, cluster["Id"])
+    if len(targets) > 1:
+        listed = ", ".join(f"{step['Id']} ({step['Name']})" for step in targets)
+        raise UserError(f"Several steps are unfinished. Name one: {listed}")
+    if cancelled := steps.cancel(account, cluster["Id"], [step["Id"] for step in targets]):
+        steps.wait(account, cluster["Id"], cancelled[0])
+    else:
+        log.info("There is no unfinished step to cancel")
+
+
+class StepFailed(UserError):
+    pass
+
+
+def _run(account: Account, cluster: Json, request: Json, *, wait: bool) -> None:
+    (step_id,) = steps.submit(account, cluster["Id"], [request])
+    if not wait:
+        print(step_id)
+        return
+    try:
+        step = steps.wait(account, cluster["Id"], step_id)
+    except KeyboardInterrupt:
+        steps.cancel(account, cluster["Id"], [step_id])
+        log.warning("Cancelled the step %s. The cluster runs on", step_id)
+        raise
+    if state(step) != "COMPLETED":
+        failure = StepFailed if state(step) == "FAILED" else UserError
+        raise failure(explain_failure(account, cluster["Id"], step))
+    sys.stdout.buffer.writelines(logs_when_whole(account, cluster, step).blocks("stdout"))
+
+
+def _cluster(account: Account, given: Namespace, *, alive: bool = True) -> Json:
+    return clusters.require(account, given.cluster or given.name, alive=alive)
+
+
+def _chosen_step(account: Account, given: Namespace) -> tuple[Json, Json]:
+    cluster = _cluster(account, given, alive=False)
+    if not given.step:
+        return cluster, steps.latest(account, cluster["Id"])
+    for step in steps.oldest_first(account, cluster["Id"]):
+        if step["Id"] == given.step:
+            return cluster, step
+    raise UserError(
+        f"The cluster {cluster['Id']} has no step {given.step}. "
+        "If it ran on another one, give that with --cluster."
+    )
+
+
+def _verbatim(words: list[str]) -> list[str]:
+    return words[1:] if words[:1] == ["--"] else words
+
+
+def _local_file(location: str) -> Path:
+    if not Path(location).is_file():
+        raise UserError(f"There is no file {location}.")
+    return Path(location)
+
+
+def _on_s3(account: Account, home: stack.Stack, location: str) -> str:
+    if aws.is_s3_uri(location):
+        return location
+    return bucket.upload_by_content(account, Path(location), home.uri(f"{TEMPORARY}uploads/"))
+
+
+COMMANDS = {
+    "create-key": (create_key, "create the key pair"),
+    "delete-key": (delete_key, "delete the key pair"),
+    "deploy": (deploy, "deploy"),
+    "undeploy": (undeploy, "undeploy"),
+    "stop": (stop, "end the cluster"),
+    "status": (status, "get the status"),
+    "submit-jar": (submit_jar, "run the JAR"),
+    "submit-hive": (submit_hive, "run the script"),
+    "exec": (execute, "run the command"),
+    "ssh": (ssh, "find the primary node"),
+    "logs": (logs, "read the logs"),
+    "counters": (counters, "read the counters"),
+    "kill": (kill, "cancel the step"),
+}
+
+
+def main(argv: list[str]) -> int:
+    given = options.parser().parse_args(argv)
+    command, doing = COMMANDS[given.command]
+    progress = logging.getLogger("mrjobs.emr")
+    handler = logging.StreamHandler()
+    progress.addHandler(handler)
+    progress.setLevel(logging.INFO)
+    # A scheduler stops a command with SIGTERM, which should cancel its step as Ctrl-C does.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with aws.explained(doing):
+            return command(Account(given.region, given.profile), given) or 0
+    finally:
+        signal.signal(signal.SIGTERM, before)
+        progress.removeHandler(handler)
+        progress.setLevel(logging.NOTSET)

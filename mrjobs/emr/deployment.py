@@ -1,0 +1,130 @@
+"""`deploy` and `undeploy`: the stack together with its cluster and its data."""
+
+import logging
+import secrets
+from dataclasses import replace
+
+from mrjobs.emr import bucket, clusters, keys, nodes, stack, steps
+from mrjobs.emr.account import Account, error_code
+from mrjobs.emr.stack import Stack
+from mrjobs.emr.template import BOOTSTRAP, LOGS, TEMPORARY, Json, Settings, cluster_resource
+from mrjobs.errors import UserError
+
+log = logging.getLogger(__name__)
+
+_FIXED_WHILE_RUNNING = ["release", "instance_type", "core_nodes", "idle_minutes"]
+
+
+def deploy(
+    account: Account, name: str, current: Stack | None, settings: Settings, *, with_cluster: bool
+) -> Stack:
+    key = name if keys.find(account, name) else None
+    if settings.ssh_from and with_cluster and not key:
+        raise UserError("SSH needs a key pair. Run `mrjobs emr create-key`, or give --no-ssh.")
+    if current is None:
+        current = stack.create(account, name, settings)
+        settings = current.settings
+    elif settings.table_key != current.settings.table_key:
+        raise UserError(
+            f"The table's key is {current.settings.table_key}, and another key would empty the "
+            "table. Run `mrjobs emr undeploy` first, or deploy under another --name."
+        )
+    running = _running_cluster(account, current)
+    if running:
+        _refuse_changes_to(running, current.settings, settings)
+        log.info("The cluster %s is already running", running["Id"])
+    if running or not with_cluster:
+        return stack.update(account, current, settings, current.cluster)
+
+    if settings.instance_type != current.settings.instance_type:
+        stack.zone_offering(account, settings.instance_type)
+    scripts = [bucket.upload_by_content(account, s, current.uri(BOOTSTRAP)) for s in nodes.SCRIPTS]
+    log.info(
+        "Starting %d x %s (about 10 minutes). It is billed until it has been idle for %d minutes",
+        settings.core_nodes + 1,
+        settings.instance_type,
+        settings.idle_minutes,
+    )
+    # CloudFormation does not notice that a cluster has ended. A new logical ID makes a new one.
+    cluster = {f"Cluster{secrets.token_hex(4)}": cluster_resource(name, settings, scripts, key)}
+    return stack.update(account, current, settings, cluster)
+
+
+def _running_cluster(account: Account, current: Stack) -> Json | None:
+    # EMR forgets a cluster two months after its end, so asking for it by ID could fail.
+    for summary in clusters.summaries(account, clusters.ALIVE):
+        if summary["Id"] == current.outputs.get("Cluster"):
+            return clusters.describe(account, summary["Id"])
+    return None
+
+
+def _refuse_changes_to(cluster: Json, old: Settings, new: Settings) -> None:
+    changed = [name for name in _FIXED_WHILE_RUNNING if getattr(old, name) != getattr(new, name)]
+    if new.ssh_from and not cluster["Ec2InstanceAttributes"].get("Ec2KeyName"):
+        changed.append("ssh_from")
+    if changed:
+        options = ", ".join("--" + name.replace("_", "-") for name in changed)
+        raise UserError(
+            f"{options} needs a new cluster, and {cluster['Id']} is running. "
+            "Run `mrjobs emr stop` first."
+        )
+
+
+def allow_reading(account: Account, current: Stack, buckets: list[str]) -> Stack:
+    readable = sorted({*current.settings.read_buckets, *map(stack.checked_bucket, buckets)})
+    settings = replace(current.settings, read_buckets=readable)
+    return stack.update(account, current, settings, current.cluster)
+
+
+def at_stake(account: Account, current: Stack) -> list[str]:
+    """What `undeploy` would destroy, in words. Logs and our own uploads do not count."""
+    from botocore.exceptions import ClientError
+
+    found = []
+    for describe in (_data_in_bucket, _data_in_table):
+        try:
+            found += describe(account, current) if "Bucket" in current.outputs else []
+        except ClientError as error:
+            # An earlier undeploy may have got this far.
+            if error_code(error) not in ("NoSuchBucket", "ResourceNotFoundException"):
+                raise
+    for cluster in clusters.of_stack(account, current.name):
+        if steps.unfinished(account, cluster["Id"]):
+            found.append(f"the cluster {cluster['Id']} has unfinished steps")
+    return found
+
+
+def _data_in_bucket(account: Account, current: Stack) -> list[str]:
+    for entry in bucket.objects_under(account, current.uri("")):
+        name = entry["Name"]
+        uncollected_result = name.startswith(TEMPORARY) and "/output/part-" in name
+        if uncollected_result or not name.startswith((TEMPORARY, LOGS, BOOTSTRAP)):
+            return [f"the bucket holds data, such as {entry['Uri']}"]
+    return []
+
+
+def _data_in_table(account: Account, current: Stack) -> list[str]:
+    table = current.outputs["Table"]
+    # The table's own item count is up to six hours old.
+    page = account.client("dynamodb").scan(TableName=table, Limit=1, ConsistentRead=True)
+    return [f"the table {table} holds items"] if page["Items"] else []
+
+
+def undeploy(account: Account, current: Stack) -> None:
+    from botocore.exceptions import ClientError
+
+    running = [cluster["Id"] for cluster in clusters.of_stack(account, current.name)]
+    for cluster_id in running:
+        log.info("Ending the cluster %s", cluster_id)
+        clusters.end(account, cluster_id)
+    # Nodes write their last logs as they end, which would fill the bucket again.
+    for cluster_id in running:
+        clusters.wait_until(account, cluster_id, clusters.ENDED)
+    if "Bucket" in current.outputs:
+        try:
+            bucket.empty(account, current.outputs["Bucket"])
+        except ClientError as error:
+            if error_code(error) != "NoSuchBucket":
+                raise
+    log.info("Deleting the stack %s", current.name)
+    stack.delete(account, current)

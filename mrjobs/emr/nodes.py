@@ -1,0 +1,32 @@
+"""What every cluster that we start has in common, whether it is deployed or serves one job."""
+
+from pathlib import Path
+from typing import Any
+
+RELEASE = "emr-7.13.0"
+INSTANCE_TYPE = "m5.xlarge"
+CORE_NODES = 2
+IDLE_MINUTES = 30
+LONGEST_IDLE_MINUTES = 7 * 24 * 60
+
+ENVIRONMENT = "/opt/mrjobs"
+PYTHON = f"{ENVIRONMENT}/bin/python"
+INSTALL_ACTION = "Install Python for mrjobs"
+SCRIPTS = [Path(__file__).with_name("bootstrap.sh"), Path(__file__).with_name("watchdog.sh")]
+
+# AmazonEMRServicePolicy_v2 lets EMR touch only what carries this tag.
+POLICY_TAG = {"Key": "for-use-with-amazon-emr-managed-policies", "Value": "true"}
+STACK_TAG = "mrjobs-stack"
+
+# The watchdog's clock starts before the cluster is ready, and EMR's own policy should act first.
+_WATCHDOG_GRACE_MINUTES = 30
+
+
+def bootstrap_actions(script_uris: list[str], idle_minutes: int) -> list[dict[str, Any]]:
+    """The actions for `SCRIPTS`, given where they are on S3."""
+    install, watchdog = script_uris
+    patience = str(idle_minutes + _WATCHDOG_GRACE_MINUTES)
+    return [
+        {"Name": INSTALL_ACTION, "ScriptBootstrapAction": {"Path": install, "Args": [ENVIRONMENT]}},
+        {"Name": "End when idle", "ScriptBootstrapAction": {"Path": watchdog, "Args": [patience]}},
+    ]

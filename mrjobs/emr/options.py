@@ -1,0 +1,180 @@
+"""The command line of `mrjobs emr`."""
+
+import argparse
+import ipaddress
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from mrjobs.emr import nodes, stack
+from mrjobs.errors import UserError
+
+_EXAMPLE = """example:
+  mrjobs emr create-key
+  mrjobs emr deploy --ssh-from 203.0.113.7
+  mrjobs emr submit-hive report.hql -d DAY=2001-09-05
+  mrjobs emr undeploy
+  mrjobs emr delete-key"""
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="mrjobs emr",
+        description="Deploy and use an Amazon EMR cluster.",
+        epilog=_EXAMPLE,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    _add_common(top)
+    top.set_defaults(name=stack.DEFAULT_NAME, region=None, profile=None)
+    commands = top.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, purpose: str, *, on_cluster: bool = True) -> Callable[..., object]:
+        sub = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        _add_common(sub)
+        if on_cluster:
+            sub.add_argument("--cluster", metavar="NAME_OR_ID", help="default: the deployed one")
+        return sub.add_argument
+
+    def key_file(add: Callable[..., object]) -> None:
+        add("--key-file", type=_path, help="the private key (default: in ~/.ssh)")
+
+    def waiting(add: Callable[..., object]) -> None:
+        add("--no-wait", action="store_true", help="print the step's ID and return")
+
+    def step(add: Callable[..., object]) -> None:
+        add("step", nargs="?", metavar="STEP", help="a step's ID (default: the newest)")
+
+    key_file(command("create-key", "make a key pair for SSH", on_cluster=False))
+    command("delete-key", "delete the key pair and its private key", on_cluster=False)
+    _add_deploy(
+        command("deploy", "create or update the stack, and start its cluster", on_cluster=False)
+    )
+    add = command("undeploy", "remove the stack and its clusters", on_cluster=False)
+    add("--delete-data", action="store_true", help="do not ask, even if data or work is lost")
+    add = command("stop", "end the cluster now, and keep the bucket and the table")
+    add("--force", action="store_true", help="even if it has unfinished steps")
+    add = command("status", "show the cluster and its steps")
+    add("--json", action="store_true", help="as JSON")
+
+    add = command("submit-jar", "run a JAR as a step, and print its standard output")
+    add("--main-class", metavar="CLASS", help="if the JAR's manifest names none")
+    waiting(add)
+    add("jar", metavar="JAR", help="a local file or an s3:// URI")
+    add("arguments", metavar="ARGS", nargs=argparse.REMAINDER, help="all that follows the JAR")
+    add = command("submit-hive", "run a Hive script as a step, and print its standard output")
+    add("script", metavar="SCRIPT", help="a local file or an s3:// URI")
+    add(
+        *("-d", "--define", "--hivevar", "--var"),
+        dest="variables",
+        metavar="NAME=VALUE",
+        type=_variable,
+        action="append",
+        default=[],
+        help="the value of ${NAME}. ${BUCKET} and ${TABLE} name the stack's own",
+    )
+    waiting(add)
+
+    add = command("exec", "run a command on the primary node: over SSH if open, else as a step")
+    key_file(add)
+    add("--retries", type=_between(0, 100), default=0, help="run a failing command again N times")
+    add("--as-step", action="store_true", help="do not use SSH")
+    add("words", metavar="-- COMMAND", nargs=argparse.REMAINDER)
+    add = command("ssh", "open a shell on the primary node")
+    key_file(add)
+    add("--print", action="store_true", help="print the ssh command instead")
+
+    add = command("logs", "show a step's logs, and the cause if it failed")
+    step(add)
+    add("--only", choices=["stdout", "stderr", "syslog", "controller", "tasks"], help="one log")
+    add = command("counters", "show a step's counters")
+    step(add)
+    add("--json", action="store_true", help="as JSON")
+    add = command("kill", "cancel a step and its YARN applications")
+    add("step", nargs="?", metavar="STEP", help="default: the only unfinished one")
+    return top
+
+
+def _add_common(target: argparse.ArgumentParser) -> None:
+    """These go before or after the command's name."""
+    for option, kind, purpose in (
+        ("--name", stack.checked_name, "of the stack, its cluster and its key (default: mrjobs)"),
+        ("--region", str, "default: as in the AWS CLI"),
+        ("--profile", str, "default: as in the AWS CLI"),
+    ):
+        target.add_argument(option, type=kind, default=argparse.SUPPRESS, help=purpose)
+
+
+def _add_deploy(add: Callable[..., object]) -> None:
+    add("--ssh-from", metavar="CIDR", type=_address_range, help="open SSH to these addresses")
+    add("--no-ssh", action="store_true", help="close SSH again")
+    for option, purpose in (
+        ("--read-bucket", "let the nodes read this bucket"),
+        ("--write-bucket", "let the nodes read and write this bucket"),
+        ("--revoke-bucket", "take that back"),
+    ):
+        add(
+            option,
+            metavar="BUCKET",
+            type=stack.checked_bucket,
+            action="append",
+            default=[],
+            help=purpose,
+        )
+    add("--table-key", metavar="NAME[:TYPE][,NAME[:TYPE]]", type=_table_key, help="default: id:S")
+    add("--release", type=checked_release, help=f"default: {nodes.RELEASE}")
+    add("--instance-type", help=f"default: {nodes.INSTANCE_TYPE}")
+    add("--core-nodes", metavar="N", type=_between(0, 1000), help=f"default: {nodes.CORE_NODES}")
+    add(
+        "--idle-minutes",
+        metavar="N",
+        type=_between(1, nodes.LONGEST_IDLE_MINUTES),
+        help=f"end the cluster when idle this long (default: {nodes.IDLE_MINUTES})",
+    )
+    add("--no-cluster", action="store_true", help="start no cluster")
+    add("--dry-run", action="store_true", help="print the template, and change nothing")
+
+
+def checked_release(text: str) -> str:
+    if not (found := re.fullmatch(r"(?:emr-)?(7\.\d+\.\d+)", text)):
+        raise UserError(f"mrjobs needs an EMR 7 release such as {nodes.RELEASE}, not {text!r}.")
+    return f"emr-{found[1]}"
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser().absolute()
+
+
+def _between(least: int, most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"give a number from {least} to {most}")
+        return int(text)
+
+    return number
+
+
+def _address_range(text: str) -> str:
+    try:
+        network = ipaddress.IPv4Network(text.strip())
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(
+            f"give an IPv4 address or range, such as 203.0.113.7 or 203.0.113.0/24 ({error})"
+        ) from None
+    if network.prefixlen < 8:
+        raise argparse.ArgumentTypeError(f"{network} is much of the internet; give your own range")
+    return str(network)
+
+
+def _table_key(text: str) -> str:
+    parts = [re.fullmatch(r"([\w.-]+)(?::([SNBsnb]))?", part.strip()) for part in text.split(",")]
+    if len(parts) > 2 or None in parts:
+        raise argparse.ArgumentTypeError("give one or two attributes, such as sender:S,day:N")
+    return ",".join(f"{part[1]}:{(part[2] or 'S').upper()}" for part in parts if part)
+
+
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not re.fullmatch(r"[\w.-]+", name):
+        raise argparse.ArgumentTypeError("give NAME=VALUE")
+    return name, value

@@ -1,0 +1,154 @@
+"""Finds, creates, changes and deletes the CloudFormation stack."""
+
+import json
+import logging
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mrjobs.emr.account import Account, error_code, wait_for
+from mrjobs.emr.template import Json, Settings, template
+from mrjobs.errors import UserError
+
+log = logging.getLogger(__name__)
+
+DEFAULT_NAME = "mrjobs"
+
+
+@dataclass(frozen=True)
+class Stack:
+    name: str
+    id: str
+    status: str
+    outputs: dict[str, str]
+    settings: Settings
+    cluster: Json  # The cluster's resource under its logical ID, as it was deployed.
+
+    def uri(self, prefix: str) -> str:
+        return f"s3://{self.outputs['Bucket']}/{prefix}"
+
+    def closed_buckets(self, buckets: Iterable[str]) -> list[str]:
+        """Those of `buckets` that the nodes may not read."""
+        readable = self.settings.read_buckets + self.settings.write_buckets
+        return sorted(set(buckets) - {self.outputs["Bucket"], *readable})
+
+
+def checked_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9-]{2,39}", name):
+        raise UserError(f"{name!r} cannot name a stack. Use 3 to 40 letters, digits and hyphens.")
+    return name
+
+
+def checked_bucket(text: str) -> str:
+    """A bucket's name, which goes into a policy and so must not be a pattern."""
+    name = re.sub(r"^s3[an]?://", "", text).rstrip("/")
+    if not re.fullmatch(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]", name):
+        raise UserError(f"{text!r} is not the name of a bucket. Give it without a folder.")
+    return name
+
+
+def find(account: Account, name: str, *, settled: bool = False) -> Stack | None:
+    """The stack of that name. With `settled`, first wait for a change that is under way."""
+    from botocore.exceptions import ClientError
+
+    cloudformation = account.client("cloudformation")
+    try:
+        (found,) = cloudformation.describe_stacks(StackName=name)["Stacks"]
+    except ClientError as error:
+        if error_code(error) == "ValidationError" and "does not exist" in str(error):
+            return None
+        raise
+    body = cloudformation.get_template(StackName=found["StackId"])["TemplateBody"]
+    if not isinstance(body, dict) or "mrjobs" not in body.get("Metadata", {}):
+        raise UserError(f"The stack {name} was not made by mrjobs. Choose another name.")
+    if settled and found["StackStatus"].endswith("_IN_PROGRESS"):
+        log.info("Waiting for a change to the stack %s that is under way", name)
+        _settle(account, found["StackId"])
+        return find(account, name, settled=True)
+    return Stack(
+        name=name,
+        id=found["StackId"],
+        status=found["StackStatus"],
+        outputs={entry["OutputKey"]: entry["OutputValue"] for entry in found.get("Outputs", [])},
+        settings=Settings(**body["Metadata"]["mrjobs"]),
+        cluster={k: v for k, v in body["Resources"].items() if v["Type"] == "AWS::EMR::Cluster"},
+    )
+
+
+def require(account: Account, name: str) -> Stack:
+    stack = find(account, name)
+    if stack is None or "Bucket" not in stack.outputs:
+        raise UserError(f"There is no stack {name} in {account.region}. Run `mrjobs emr deploy`.")
+    return stack
+
+
+def create(account: Account, name: str, settings: Settings) -> Stack:
+    """Create all but the cluster, whose bootstrap scripts must first be put in the bucket."""
+    settings = replace(settings, zone=zone_offering(account, settings.instance_type))
+    log.info("Creating the stack %s in %s (about 3 minutes)", name, account.region)
+    answer = account.client("cloudformation").create_stack(
+        **_request(name, settings, {}), OnFailure="DELETE"
+    )
+    _expect(account, answer["StackId"], "CREATE_COMPLETE", f"create the stack {name}")
+    return require(account, name)
+
+
+def update(account: Account, stack: Stack, settings: Settings, cluster: Json) -> Stack:
+    if (settings, cluster) == (stack.settings, stack.cluster):
+        return stack
+    account.client("cloudformation").update_stack(**_request(stack.name, settings, cluster))
+    _expect(account, stack.id, "UPDATE_COMPLETE", f"update the stack {stack.name}")
+    return require(account, stack.name)
+
+
+def delete(account: Account, stack: Stack) -> None:
+    account.client("cloudformation").delete_stack(StackName=stack.id)
+    _expect(account, stack.id, "DELETE_COMPLETE", f"delete the stack {stack.name}")
+
+
+def zone_offering(account: Account, instance_type: str) -> str:
+    """A zone for the subnet. Not every zone of a region has every kind of instance."""
+    offerings = account.listing(
+        "ec2",
+        "describe_instance_type_offerings",
+        "InstanceTypeOfferings",
+        LocationType="availability-zone",
+        Filters=[{"Name": "instance-type", "Values": [instance_type]}],
+    )
+    # Local Zones have longer names, such as us-east-1-bos-1a.
+    zones = [o["Location"] for o in offerings if len(o["Location"]) == len(account.region) + 1]
+    if not zones:
+        raise UserError(f"{account.region} has no {instance_type}. Choose another --instance-type.")
+    return str(min(zones))
+
+
+def _request(name: str, settings: Settings, cluster: Json) -> Json:
+    body = json.dumps(template(name, settings, cluster))
+    return {"StackName": name, "TemplateBody": body, "Capabilities": ["CAPABILITY_IAM"]}
+
+
+def _settle(account: Account, stack_id: str) -> str:
+    def final_status() -> Any:
+        (found,) = account.client("cloudformation").describe_stacks(StackName=stack_id)["Stacks"]
+        return None if found["StackStatus"].endswith("_IN_PROGRESS") else found["StackStatus"]
+
+    return str(wait_for(final_status, "CloudFormation"))
+
+
+def _expect(account: Account, stack_id: str, wanted: str, doing: str) -> None:
+    status = _settle(account, stack_id)
+    if status == wanted:
+        return
+    cause = f"it is in the state {status}"
+    # Newest first, back to the start of this change. The oldest failure caused the others.
+    events = account.listing(
+        "cloudformation", "describe_stack_events", "StackEvents", StackName=stack_id
+    )
+    for event in events:
+        reason = event.get("ResourceStatusReason", "")
+        if reason == "User Initiated":
+            break
+        if event["ResourceStatus"].endswith("_FAILED") and "cancelled" not in reason:
+            cause = f"{event['LogicalResourceId']}: {reason}"
+    raise UserError(f"Could not {doing}: {cause}")

@@ -1,0 +1,85 @@
+"""What `mrjobs emr status` shows."""
+
+from datetime import UTC, datetime
+
+from mrjobs.emr import clusters, stack, steps
+from mrjobs.emr.account import Account
+from mrjobs.emr.clusters import reason, state
+from mrjobs.emr.template import Json
+
+
+def gather(account: Account, name: str, cluster_name: str | None) -> Json:
+    """Only JSON values, so that one report serves both forms."""
+    cluster = clusters.find(account, cluster_name or name)
+    deployed = stack.find(account, name)
+    report: Json = {"region": account.region, "stack": None, "cluster": None, "steps": []}
+    if deployed:
+        report["stack"] = {
+            "name": name,
+            "state": deployed.status,
+            "bucket": deployed.outputs.get("Bucket"),
+            "table": deployed.outputs.get("Table"),
+            "ssh_from": deployed.settings.ssh_from,
+            "read_buckets": deployed.settings.read_buckets,
+            "write_buckets": deployed.settings.write_buckets,
+        }
+    if cluster:
+        report["cluster"] = {
+            **_summary(cluster),
+            "release": cluster.get("ReleaseLabel"),
+            "primary_node": cluster.get("MasterPublicDnsName"),
+        }
+        report["steps"] = [_summary(step) for step in steps.oldest_first(account, cluster["Id"])]
+    report["other_clusters"] = [
+        _summary(other)
+        for other in clusters.of_stack(account, name)
+        if not cluster or other["Id"] != cluster["Id"]
+    ]
+    return report
+
+
+def _summary(cluster_or_step: Json) -> Json:
+    status = cluster_or_step["Status"]
+    timeline = status["Timeline"]
+    is_cluster = cluster_or_step["Id"].startswith("j-")
+    began = timeline.get("CreationDateTime" if is_cluster else "StartDateTime")
+    ended = timeline.get("EndDateTime") or datetime.now(UTC)
+    return {
+        "id": cluster_or_step["Id"],
+        "name": cluster_or_step["Name"],
+        "state": state(cluster_or_step),
+        "reason": status.get("FailureDetails", {}).get("Message") or reason(cluster_or_step),
+        "started": began.astimezone(UTC).isoformat(timespec="seconds") if began else None,
+        "seconds": max(0, round((ended - began).total_seconds())) if began else None,
+    }
+
+
+def as_text(report: Json) -> str:
+    rows = []
+    if found := report["stack"]:
+        rows.append(["Stack", f"{found['name']} in {report['region']}, {found['state']}"])
+        rows += [["Bucket", f"s3://{found['bucket']}"], ["Table", found["table"]]]
+        rows.append(["SSH from", found["ssh_from"] or "nowhere"])
+        for label, key in (("May read", "read_buckets"), ("May write", "write_buckets")):
+            if found[key]:
+                rows.append([label, ", ".join(found[key])])
+    else:
+        rows.append(["Stack", f"none in {report['region']}"])
+    shown = [("Cluster", report["cluster"]), *(("Also", c) for c in report["other_clusters"])]
+    for label, cluster in shown:
+        if cluster is None:
+            rows.append([label, "none"])
+        else:
+            why = f" ({cluster['reason']})" if cluster["reason"] else ""
+            rows.append([label, f"{cluster['id']} {cluster['name']}, {cluster['state']}{why}"])
+    if not report["steps"]:
+        return _table(rows)
+    columns = ["id", "state", "started", "seconds", "name", "reason"]
+    listed = [[step[column] for column in columns] for step in report["steps"]]
+    return _table(rows) + "\n\n" + _table([[column.upper() for column in columns], *listed])
+
+
+def _table(rows: list[list]) -> str:
+    cells = [["" if cell is None else " ".join(str(cell).split()) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -1,0 +1,94 @@
+"""Fixtures for a test module to import, and ways to look into the account."""
+
+import functools
+import time
+from collections import namedtuple
+
+import pytest
+from botocore.loaders import create_loader
+
+from mrjobs import cli
+from mrjobs.emr import account
+from tests.emr.harness import moto_gaps
+from tests.emr.harness.cloud import Cloud
+from tests.emr.harness.node import Node
+from tests.emr.harness.service import Service
+
+Ran = namedtuple("Ran", "status out err")
+
+
+def start_cloud():
+    with pytest.MonkeyPatch.context() as patch:
+        moto_gaps.fill(patch)
+        # Reading the service models anew for each command would take most of the tests' time.
+        patch.setattr("botocore.session.create_loader", functools.cache(create_loader))
+        cloud = Cloud()
+        yield cloud
+        cloud.close()
+
+
+def start_emr(cloud, tmp_path, monkeypatch, **node):
+    cloud.reset()
+    (tmp_path / "home").mkdir()
+    service = Service(cloud, Node(cloud, tmp_path / "node", **node))
+    monkeypatch.setenv("AWS_ENDPOINT_URL", cloud.url)
+    monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path / "home")
+    monkeypatch.setattr(account, "SHORTEST_PAUSE", 0.03)
+    yield service
+    service.close()
+
+
+def command_line(capfd, monkeypatch):
+    """Runs `mrjobs ...` in this process."""
+
+    def run(*arguments):
+        capfd.readouterr()
+        monkeypatch.setattr("sys.argv", ["mrjobs", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+        return Ran(ended.value.code, *capfd.readouterr())
+
+    return run
+
+
+def until(condition):
+    deadline = time.monotonic() + 240
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return found
+
+
+def outputs(cloud, name="mrjobs"):
+    (stack,) = cloud.client("cloudformation").describe_stacks(StackName=name)["Stacks"]
+    return {entry["OutputKey"]: entry["OutputValue"] for entry in stack["Outputs"]}
+
+
+def objects(cloud, bucket, prefix=""):
+    s3 = cloud.client("s3")
+    pages = s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix)
+    keys = [entry["Key"] for page in pages for entry in page.get("Contents", [])]
+    return {key: s3.get_object(Bucket=bucket, Key=key)["Body"].read() for key in keys}
+
+
+def inventory(cloud):
+    """The name of everything in the account that the product could have made."""
+    running = {"ClusterStates": [*moto_gaps.ALIVE, "TERMINATING"]}
+    listings = [
+        ("cloudformation", "describe_stacks", {}, "Stacks", "StackName"),
+        ("emr", "list_clusters", running, "Clusters", "Id"),
+        ("s3", "list_buckets", {}, "Buckets", "Name"),
+        ("iam", "list_roles", {}, "Roles", "RoleName"),
+        ("iam", "list_instance_profiles", {}, "InstanceProfiles", "InstanceProfileName"),
+        ("ec2", "describe_key_pairs", {}, "KeyPairs", "KeyName"),
+        ("ec2", "describe_vpcs", {}, "Vpcs", "VpcId"),
+        ("ec2", "describe_subnets", {}, "Subnets", "SubnetId"),
+        ("ec2", "describe_security_groups", {}, "SecurityGroups", "GroupId"),
+        ("ec2", "describe_route_tables", {}, "RouteTables", "RouteTableId"),
+        ("ec2", "describe_internet_gateways", {}, "InternetGateways", "InternetGatewayId"),
+    ]
+    return set(cloud.client("dynamodb").list_tables()["TableNames"]) | {
+        entry[name]
+        for service, operation, request, key, name in listings
+        for entry in getattr(cloud.client(service), operation)(**request)[key]
+    }

@@ -1,0 +1,206 @@
+"""Finding a cluster, and running, following and cancelling steps on it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from tests.emr.harness.fixtures import objects, outputs, until
+
+AWKWARD = ["two words", "it's", '"quoted"', "$HOME", "`id`", "a;b", "*", "", "--name", "é\tü"]
+ECHO = [sys.executable, "-c", "import json, sys; print(json.dumps(sys.argv[1:]))"]
+
+
+def start_foreign_cluster(cloud, name):
+    instances = {"MasterInstanceType": "m5.xlarge", "KeepJobFlowAliveWhenNoSteps": True}
+    answer = cloud.client("emr").run_job_flow(
+        Name=name, ReleaseLabel="emr-7.13.0", Instances=instances
+    )
+    return answer["JobFlowId"]
+
+
+def add_step(cloud, cluster, *command):
+    step = {
+        "Name": command[0],
+        "ActionOnFailure": "CONTINUE",
+        "HadoopJarStep": {"Jar": "command-runner.jar", "Args": command},
+    }
+    return cloud.client("emr").add_job_flow_steps(JobFlowId=cluster.id, Steps=[step])["StepIds"][0]
+
+
+@pytest.fixture
+def jar(tmp_path):
+    with zipfile.ZipFile(tmp_path / "my job[1].jar", "w") as archive:
+        archive.writestr("META-INF/MANIFEST.MF", "Main-Class: Tiny\n")
+    return tmp_path / "my job[1].jar"
+
+
+def test_the_newest_ready_cluster_of_a_name_is_found_on_any_page(emr, cloud, mrjobs):
+    emr.paused = True
+    for _ in range(55):
+        start_foreign_cluster(cloud, "shared")
+    *older, newest_ready, starting, ended = emr.clusters()
+    for cluster in [*older, newest_ready]:
+        cluster.state = "WAITING"
+    ended.state = "TERMINATED"
+    # moto lists by ID, so this puts it on the second page.
+    listed = newest_ready.emr_backend.clusters
+    listed["j-zz"] = listed.pop(newest_ready.id)
+    newest_ready.id = "j-zz"
+    report = json.loads(mrjobs("emr", "status", "--cluster", "shared", "--json").out)
+    assert report["cluster"]["id"] == "j-zz"
+    assert any("Marker" in request for request in cloud.requests("elasticmapreduce:ListClusters"))
+
+
+def test_a_cluster_that_is_not_ours_is_never_stopped(emr, cloud, mrjobs):
+    theirs = start_foreign_cluster(cloud, "mrjobs")
+    assert "not started by mrjobs" in mrjobs("emr", "stop").err
+    mrjobs("emr", "deploy")
+    mrjobs("emr", "undeploy")
+    assert [c.id for c in emr.clusters() if c.state == "WAITING"] == [theirs]
+
+
+def test_a_command_keeps_its_arguments_as_a_step(deployed, mrjobs):
+    done = mrjobs("emr", "exec", "--", *ECHO, *AWKWARD)
+    assert done.status == 0 and json.loads(done.out) == AWKWARD
+
+
+def test_status_lists_the_steps_in_order(deployed, mrjobs):
+    mrjobs("emr", "exec", "true")
+    mrjobs("emr", "exec", "false")
+    report = json.loads(mrjobs("emr", "status", "--json").out)
+    listed = [(step["name"], step["state"]) for step in report["steps"]]
+    assert listed == [("true", "COMPLETED"), ("false", "FAILED")]
+    table = mrjobs("emr", "status").out
+    assert deployed.id in table and report["stack"]["bucket"] in table
+    assert table.splitlines()[-1].split()[:2] == [deployed.steps[1].id, "FAILED"]
+
+
+def test_a_jar_is_uploaded_and_gets_all_that_follows_it(deployed, emr, mrjobs, cloud, jar):
+    emr.paused = True
+    done = mrjobs("emr", "submit-jar", "--no-wait", "--main-class", "Other", jar, *AWKWARD)
+    (step,) = deployed.steps
+    assert done.out == f"{step.id}\n"
+    assert step.args == AWKWARD and step.hadoop_jar_step["MainClass"] == "Other"
+    assert step.action_on_failure == "CONTINUE"
+    bucket = outputs(cloud)["Bucket"]
+    ((key, content),) = objects(cloud, bucket, "tmp/").items()
+    assert step.jar == f"s3://{bucket}/{key}" and content == jar.read_bytes()
+    assert not set(key) & set(" []")
+
+
+def test_mistakes_are_caught_before_a_step_is_added(deployed, mrjobs, tmp_path, jar):
+    script = tmp_path / "q.hql"
+    script.write_text("-- ${COMMENT}\nset hivevar:N=1;\nselect '${DAY}', ${N}, '${BUCKET}';")
+    for arguments, message in [
+        (["submit-jar", tmp_path / "none.jar"], "no file"),
+        (["submit-jar", script], "not a JAR"),
+        (["submit-jar", jar, "x" * 10_241], "EMR takes 10,240"),
+        (["submit-jar", jar, "\x01"], "does not take the character"),
+        (["submit-hive", script], "needs -d DAY=VALUE.\n"),
+        (["submit-hive", script, "-d", "DAY=o'clock"], "set hivevar:DAY"),
+        (["exec"], "Give a command"),
+        (["exec", "--cluster", "other", "true"], "no cluster named other"),
+        (["logs"], "has no steps"),
+        (["logs", "s-NONE"], "has no step s-NONE"),
+    ]:
+        done = mrjobs("emr", *arguments)
+        assert done.status == 1 and message in done.err
+    assert deployed.steps == []
+
+
+@pytest.mark.parametrize(
+    "argument",
+    [
+        "key:not-a-real-secret",
+        "-Dfs.s3a.secret.key=hunter2",
+        "DB_PASSWORD=hunter2",
+        "--password=hunter2",
+        "https://me:hunter2@example.com/x",
+    ],
+)
+def test_a_secret_never_becomes_an_argument(deployed, mrjobs, argument):
+    done = mrjobs("emr", "exec", "--", "echo", argument)
+    assert done.status == 1 and "not private" in done.err
+    assert "hunter2" not in done.err and "not-a-real-secret" not in done.err
+    assert deployed.steps == []
+
+
+def test_words_that_only_look_secret_pass(deployed, mrjobs):
+    words = ["TOKENIZER=words", "--token=macbeth", "secret", "s3://mail/a@b:c", "password.file=x"]
+    assert json.loads(mrjobs("emr", "exec", "--", *ECHO, *words).out) == words
+
+
+def test_a_script_with_the_users_credentials_is_not_uploaded(deployed, mrjobs, cloud, tmp_path):
+    (tmp_path / "q.hql").write_text(f"set k={os.environ['AWS_SECRET_ACCESS_KEY']};")
+    assert "holds your AWS credentials" in mrjobs("emr", "submit-hive", tmp_path / "q.hql").err
+    assert objects(cloud, outputs(cloud)["Bucket"], "tmp/") == {}
+
+
+def test_kill_ends_the_step_and_only_the_applications_that_it_started(deployed, emr, cloud, mrjobs):
+    killed = emr.node.root / "killed"
+    emr.node.install("yarn", f'echo "$@" >{killed}')
+    said = "saw application_1_0001; Submitted application application_1_0002"
+    running = add_step(cloud, deployed, "sh", "-c", f"echo '{said}' >&2; touch began; sleep 600")
+    queued = add_step(cloud, deployed, "true")
+    until((emr.node.root / "work" / running / "began").exists)
+    assert queued in mrjobs("emr", "kill").err
+    assert mrjobs("emr", "kill", running).status == 0
+    until(lambda: [s.state for s in deployed.steps] == ["CANCELLED", "COMPLETED", "COMPLETED"])
+    assert killed.read_text() == "application -kill application_1_0002\n"
+    assert "no unfinished step" in mrjobs("emr", "kill", running).err
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_cancels_our_step_and_leaves_the_rest(deployed, emr, cloud, sent):
+    emr.paused = True
+    add_step(cloud, deployed, "true")
+    command = [sys.executable, "-m", "mrjobs", "emr", "exec", "true"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert "pending" in process.stderr.readline()
+        process.send_signal(sent)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 130
+    assert [step.state for step in deployed.steps] == ["PENDING", "CANCELLED"]
+    assert deployed.state == "WAITING"
+
+
+def test_throttling_beyond_the_clients_retries_does_not_end_the_wait(
+    deployed, mrjobs, cloud, monkeypatch
+):
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+    cloud.fail("elasticmapreduce:DescribeStep", "ThrottlingException", 5)
+    assert mrjobs("emr", "exec", "echo", "hello")[:2] == (0, "hello\n")
+
+
+def test_a_throttled_submission_is_retried(deployed, mrjobs, cloud):
+    cloud.fail("elasticmapreduce:AddJobFlowSteps", "ThrottlingException", 1)
+    assert mrjobs("emr", "exec", "true").status == 0
+    assert len(deployed.steps) == 1
+
+
+def test_missing_credentials_regions_and_profiles_are_explained(emr, mrjobs, monkeypatch):
+    assert "(other) could not be found" in mrjobs("emr", "status", "--profile", "other").err
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    assert "no AWS credentials found" in mrjobs("emr", "status").err
+    monkeypatch.delenv("AWS_DEFAULT_REGION")
+    assert "no AWS region is set" in mrjobs("emr", "status").err
+
+
+def test_the_region_is_chosen_as_in_the_aws_cli(emr, mrjobs, monkeypatch, tmp_path):
+    def region(*options):
+        return json.loads(mrjobs("emr", "status", "--json", *options).out)["region"]
+
+    (tmp_path / "config").write_text(
+        "[profile work]\nregion=eu-west-3\naws_access_key_id=a\naws_secret_access_key=b\n"
+    )
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    monkeypatch.delenv("AWS_DEFAULT_REGION")
+    assert region("--profile", "work") == "eu-west-3"
+    monkeypatch.setenv("AWS_REGION", "eu-west-2")
+    assert region("--profile", "work") == "eu-west-2"
+    assert region("--region", "eu-west-1") == "eu-west-1"
