@@ -1,3 +1,40 @@
 """MapReduce jobs that run fast on a laptop and unchanged on a cluster."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mrjobs.errors import UserError as UserError
+    from mrjobs.inputs.mail import Message as Message
+    from mrjobs.inputs.mail import Messages as Messages
+    from mrjobs.inputs.reader import Reader as Reader
+    from mrjobs.inputs.table import Rows as Rows
+    from mrjobs.inputs.table import Tables as Tables
+    from mrjobs.inputs.text import Blocks as Blocks
+    from mrjobs.kit.frames import CountStep as CountStep
+    from mrjobs.kit.frames import RankStep as RankStep
+    from mrjobs.kit.frames import SortStep as SortStep
+    from mrjobs.kit.job import Job as Job
+    from mrjobs.kit.stock import MRStep as MRStep
+
 __version__ = "0.1.0"
+
+# Loaded on first use, because every task pays for every import.
+_HOMES = {
+    "errors": ["UserError"],
+    "inputs.mail": ["Message", "Messages"],
+    "inputs.reader": ["Reader"],
+    "inputs.table": ["Rows", "Tables"],
+    "inputs.text": ["Blocks"],
+    "kit.frames": ["CountStep", "RankStep", "SortStep"],
+    "kit.job": ["Job"],
+    "kit.stock": ["MRStep"],
+}
+__all__ = sorted(name for names in _HOMES.values() for name in names)
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,59 @@
+"""Finds the addresses in a mail header or a table cell.
+
+`email.utils.getaddresses` answers irregular headers differently from one Python release to
+the next, and one bad entry can cost it the whole list.
+"""
+
+import re
+
+PLAIN_ADDRESS = r"[a-z0-9._%+-]+@[a-z0-9.-]*[a-z0-9]"
+
+_PLAIN_LIST = re.compile(rf"[\s,]*+(?:{PLAIN_ADDRESS}(?:[\s,]++|\Z))*+")
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_TOKEN = re.compile(
+    rf"""
+      < (?P<bracketed> (?:{_QUOTED}|[^<>])*+ ) >
+    | \[mailto: (?P<linked> [^\]\s]*+ ) \]
+    | \( (?:[^()]|\([^()]*+\))*+ \)
+    | (?P<word> (?:{_QUOTED}|[^\s"<>(),;:])++ )
+    | (?P<end> [,;:] )
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_WRAPPED = re.compile(r"""(["'])([^"]*@[^"]*)\1""")
+# Addresses are words that cannot break a row, and that read back as themselves.
+_ADDRESS = re.compile(r"""(?:"[^"\\\s]*"|[^\s"<>(),;:])+@[^\s"<>(),;:@']+""")
+_NOT_IN_A_WORD = re.compile(r"[\s\x00-\x1f\x7f\ufeff\u200b]+")
+
+
+def addresses(text: str) -> list[str]:
+    """The different addresses in `text`, in lower case. Entries without a domain are left out."""
+    text = text.lower()
+    if _PLAIN_LIST.fullmatch(text):
+        return list(dict.fromkeys(text.replace(",", " ").split()))
+    found: list[str] = []
+    bracketed: list[str] = []
+    words: list[str] = []
+    for token in _TOKEN.finditer(text + ","):
+        if token.lastgroup == "word":
+            words.append(token[0])
+        elif token.lastgroup == "end":
+            # Beside a bracketed address, words are a display name, even if they hold an @.
+            found += bracketed or [word for word in words if "@" in word]
+            bracketed, words = [], []
+        elif token.lastgroup:
+            inside = token[token.lastgroup]
+            bracketed.append(inside if '"' in inside else inside.rpartition(":")[2])
+    return list(dict.fromkeys(address for entry in found for address in _cleaned(entry)))
+
+
+def _cleaned(entry: str) -> list[str]:
+    entry = entry.strip()
+    wrapped = _WRAPPED.fullmatch(entry)
+    if wrapped:
+        return addresses(wrapped[2])
+    entry = _NOT_IN_A_WORD.sub("", entry).rstrip(".'")
+    if _ADDRESS.fullmatch(entry):
+        return [entry]
+    bare = re.sub(r'["<>(),;:\\]', "", entry).rstrip(".'")
+    return [bare] if _ADDRESS.fullmatch(bare) else []

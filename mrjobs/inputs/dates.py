@@ -1,0 +1,122 @@
+"""Reads one date, however it is spelled, and never guesses the order of day and month."""
+
+import functools
+import re
+import warnings
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+ORDERS = ("dmy", "mdy", "ymd")
+
+_NUMERIC = re.compile(r"(?<![\d:./+-])(\d{1,2})([./ -]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?![\d:])")
+_YEAR_FIRST = re.compile(r"(?<![\d:+-])(\d{4})([./ -]) ?(\d{1,2})\2 ?(\d{1,2})(?![\d:])")
+_UNIX_TIME = re.compile(r"\d{9,10}(?:\.\d+)?|\d{12,13}")
+_ZONE_HOURS = {
+    **dict.fromkeys(("UT", "UTC", "GMT", "Z", "WET"), 0),
+    **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
+    **{"WEST": 1, "BST": 1, "CET": 1, "MET": 1, "CEST": 2, "MEST": 2, "EET": 2, "EEST": 3},
+    **{"MSK": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "HST": -10},
+}
+
+
+class UnreadableDate(ValueError):
+    """The argument is the reason, a fixed phrase."""
+
+
+class AmbiguousDate(UnreadableDate):
+    pass
+
+
+def readings(text: str) -> dict[str, date]:
+    """What an all-digit date such as 05/09/2001 means in each order that makes sense of it."""
+    numeric = None if _YEAR_FIRST.search(text) else _NUMERIC.search(text)
+    if not numeric:
+        return {}
+    found = {}
+    for order in ORDERS:
+        part = dict(zip(order, (numeric[1], numeric[3], numeric[4]), strict=True))
+        if len(part["y"]) >= 2 and len(part["d"]) <= 2:
+            year = int(part["y"]) if len(part["y"]) == 4 else _full_year(int(part["y"]))
+            try:
+                found[order] = date(year, int(part["m"]), int(part["d"]))
+            except ValueError:
+                continue
+    return found
+
+
+def parse_date(text: str, orders: frozenset[str] = frozenset(ORDERS)) -> datetime:
+    """The moment that `text` names, without a zone if it has none.
+
+    Raises AmbiguousDate if `orders` allow more than one reading.
+    """
+    text = re.sub(r"\([^()]*\)?", " ", text[:200]).strip("\ufeff \t\n\"'\xa0")
+    if _UNIX_TIME.fullmatch(text):
+        seconds = float(text) / (1000 if text.isdigit() and len(text) > 10 else 1)
+        return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+    if "@" in text:
+        raise UnreadableDate("unreadable date")
+    if re.fullmatch(r"\d{1,7}(?:[.,]\d+)?", text):
+        raise UnreadableDate("a number in place of a date")
+    try:
+        if numeric := _YEAR_FIRST.search(text):
+            day = date(int(numeric[1]), int(numeric[3]), int(numeric[4]))
+        elif numeric := _NUMERIC.search(text):
+            days = {day for order, day in readings(text).items() if order in orders}
+            if len(days) > 1:
+                raise AmbiguousDate("ambiguous date (see --date-order)")
+            [day] = days
+        if numeric:
+            text = f"{text[: numeric.start()]}{day.isoformat()}{text[numeric.end() :]}"
+        moment = _parse(text)
+        moment.utcoffset()  # raises if it is a day or more
+        return moment
+    except UnreadableDate:
+        raise
+    except (ValueError, ArithmeticError):
+        raise UnreadableDate("unreadable date") from None
+
+
+def _parse(text: str) -> datetime:
+    # 8:30 as spreadsheets write it, and "GMT+2", which dateutil takes for two hours west.
+    text = re.sub(r"(?<= )(?=\d:\d\d)", "0", text, count=1)
+    text = re.sub(r"\s*(?:GMT|UTC)(?=[+-]\d)", " ", text)
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        pass
+    with warnings.catch_warnings(action="ignore"):
+        # dateutil fills in what is missing, so two defaults show whether anything was.
+        first, second = (
+            _parser().parse(text, default=datetime(year, month, day), tzinfos=_zone)
+            for year, month, day in ((2000, 1, 1), (2004, 3, 2))
+        )
+    if first.date() != second.date():
+        raise UnreadableDate("incomplete date")
+    # dateutil makes 2001 of the year 0001.
+    literal_year = re.search(r"(?<![\d:+.-])00\d\d(?![\d:])", text)
+    return first.replace(year=int(literal_year[0])) if literal_year else first
+
+
+def _zone(name: str | None, offset: int | None) -> int | None:
+    if offset is not None or name is None:
+        return offset
+    if name.upper() not in _ZONE_HOURS:
+        raise UnreadableDate("unknown time zone")
+    return _ZONE_HOURS[name.upper()] * 3600
+
+
+def _full_year(year: int) -> int:
+    return year + (2000 if year < 69 else 1900)
+
+
+@functools.cache
+def _parser() -> Any:
+    from dateutil.parser import parser, parserinfo
+
+    class FixedCentury(parserinfo):
+        """dateutil's own rule for two-digit years moves with today's date."""
+
+        def convertyear(self, year: int, century_specified: bool = False) -> int:
+            return year if century_specified or year >= 100 else _full_year(year)
+
+    return parser(FixedCentury())

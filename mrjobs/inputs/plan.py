@@ -1,0 +1,76 @@
+"""The plan: which pieces of the input each map task reads."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+# Work is weighed in bytes of plain text.
+_COST_OF_OPENING = 8 << 10
+_COST_OF_DOWNLOADING = 1 << 20
+_EXPANSION = 4
+_PACKED_ENDINGS = (".gz", ".tgz", ".bz2", ".tbz2", ".xz", ".txz", ".zst", ".tzst", ".zip")
+_PIECES_PER_LINE = 200
+
+
+class Piece(NamedTuple):
+    """A file, or a byte range of one."""
+
+    name: str  # as shown to the user
+    location: str  # an absolute path or a URI
+    size: int | None = None  # unknown for a URL
+    stamp: int | str | None = None  # modification time or ETag, to notice a change
+    named: bool = False  # given by the user, not found in a folder
+    start: int = 0
+    end: int | None = None
+    offset: int | None = None  # where the file begins, if `location` is a pack of files
+    detail: Any = None  # any JSON value that a reader's `plan` attaches
+
+    @property
+    def length(self) -> int:
+        return ((self.size or 0) if self.end is None else self.end) - self.start
+
+
+def weight(piece: Piece) -> int:
+    expansion = _EXPANSION if piece.name.endswith(_PACKED_ENDINGS) else 1
+    remote = piece.location[0] != "/"
+    return piece.length * expansion + (_COST_OF_DOWNLOADING if remote else _COST_OF_OPENING)
+
+
+def divide(files: list[Piece], tasks: int, smallest: int = 1 << 20) -> list[list[Piece]]:
+    """Deal the files, in order, into at most `tasks` even shares.
+
+    No range is shorter than `smallest`. A file that turns out not to be splittable, such as
+    a mailbox, is read whole by the task that holds its first range.
+    """
+    weights = [weight(file) for file in files]
+    share = sum(weights) // tasks + 1
+    shares: list[list[Piece]] = [[]]
+    room = share
+    for file, cost in zip(files, weights, strict=True):
+        while len(shares) < tasks and cost > room:
+            cut = max(room, smallest)
+            if file.length - cut >= smallest and not file.name.endswith(_PACKED_ENDINGS):
+                shares[-1].append(file._replace(end=file.start + cut))
+                file, cost = file._replace(start=file.start + cut), cost - cut
+            elif not shares[-1] or cost < 2 * room:
+                break
+            shares.append([])
+            room = share
+        shares[-1].append(file)
+        room -= cost
+    return shares
+
+
+def encode(pieces: list[Piece]) -> bytes:
+    """ASCII lines without tabs, which every runner hands to a mapper unchanged."""
+    return b"".join(
+        json.dumps(pieces[first : first + _PIECES_PER_LINE]).encode() + b"\n"
+        for first in range(0, len(pieces), _PIECES_PER_LINE)
+    )
+
+
+def decode(lines: Iterable[bytes]) -> Iterator[Piece]:
+    for line in lines:
+        if line.strip():
+            # Some Hadoop input formats put a byte offset and a tab before the line.
+            yield from map(Piece._make, json.loads(line[line.index(b"[") :]))

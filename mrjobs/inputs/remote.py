@@ -1,0 +1,110 @@
+"""A remote file that can seek, and that outlasts passing faults."""
+
+import io
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from mrjobs.errors import UserError
+
+RETRY_WAITS = (0.2, 0.5, 1.0, 2.0, 4.0)
+_CHEAPER_TO_READ_THAN_TO_SEEK = 1 << 20
+
+
+class PassingFault(Exception):
+    """A failure that may not happen on the next try."""
+
+
+class Download(NamedTuple):
+    read: Callable[[int], bytes]  # may raise PassingFault
+    close: Callable[[], object]
+    offset: int  # of the first byte; 0 if the server ignores ranges
+    size: int | None  # of the whole file
+    stamp: str | None  # changes when the file does
+
+
+class RemoteFile(io.RawIOBase):
+    def __init__(
+        self,
+        uri: str,
+        name: str,
+        fetch: Callable[[str, int], Download],
+        size: int | None = None,
+        stamp: int | str | None = None,
+    ) -> None:
+        self._uri, self._name, self._fetch = uri, name, fetch
+        self._size, self._stamp = size, stamp
+        self._download: Download | None = None
+        self._position = self._downloaded_to = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        if whence == io.SEEK_END:
+            while self._size is None:
+                self.read(1 << 20)
+            offset += self._size
+        self._position = offset + (self._position if whence == io.SEEK_CUR else 0)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        for wait in (*RETRY_WAITS, None):
+            try:
+                data = self._read(len(buffer))
+                break
+            except PassingFault as fault:
+                self._hang_up()
+                if wait is None:
+                    raise UserError(
+                        f"could not download {self._name} in {len(RETRY_WAITS) + 1} tries "
+                        f"({fault}). Check the address, or try again later."
+                    ) from None
+                time.sleep(wait)
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def close(self) -> None:
+        self._hang_up()
+        super().close()
+
+    def _read(self, size: int) -> bytes:
+        if self._size is not None and self._position >= self._size:
+            return b""
+        gap = self._position - self._downloaded_to
+        if self._download is None or not 0 <= gap <= _CHEAPER_TO_READ_THAN_TO_SEEK:
+            self._connect()
+        assert self._download is not None
+        while True:
+            gap = self._position - self._downloaded_to
+            data = self._download.read(min(gap, 1 << 20) or size)
+            self._downloaded_to += len(data)
+            if not data:
+                if self._size is not None and self._downloaded_to < self._size:
+                    raise PassingFault("the connection closed early")
+                self._size = self._downloaded_to
+            if not data or not gap:
+                return data
+
+    def _connect(self) -> None:
+        self._hang_up()
+        download = self._download = self._fetch(self._uri, self._position)
+        self._downloaded_to = download.offset
+        for known, seen in ((self._stamp, download.stamp), (self._size, download.size)):
+            if known is not None and seen is not None and known != seen:
+                raise changed(self._name)
+        self._stamp = self._stamp or download.stamp
+        self._size = download.size if self._size is None else self._size
+
+    def _hang_up(self) -> None:
+        if self._download is not None:
+            self._download.close()
+            self._download = None
+
+
+def changed(name: str) -> UserError:
+    return UserError(f"{name} changed during the run. Run again once nothing is writing to it.")

@@ -1,0 +1,176 @@
+"""Readers of delimited tables: TSV, CSV and their relatives."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import polars as pl
+
+from mrjobs.errors import UserError
+from mrjobs.inputs import columnar
+from mrjobs.inputs.layout import Layout, ends_inside_quotes, find_layout, split_cells
+from mrjobs.inputs.reader import Reader
+from mrjobs.inputs.source import MAX_RECORD_SIZE, NOT_TEXT, Block, Source
+
+LINE = "#line"
+
+
+class Tables(Reader):
+    """Polars frames of text columns, about 2 MiB at a time.
+
+    Name the columns to read, or none to read all that the header has. A keyword gives a
+    column's other names: `Tables(family=["cf", "column family"])`.
+    """
+
+    def __init__(self, *columns: str, **other_names: Sequence[str]) -> None:
+        self.names = {**dict.fromkeys(columns, ()), **other_names}
+
+    def read(self, source: Source) -> Iterator[object]:
+        for frame in self.numbered(source):
+            yield frame.drop(LINE).select(pl.all().str.strip_chars())
+
+    def numbered(self, source: Source) -> Iterator[pl.DataFrame]:
+        layout = find_layout(source, self.names)
+        if layout:
+            yield from frames(source, layout)
+        elif source.is_text:
+            source.pass_over(f"not a table of {', '.join(self.names) or 'named columns'}")
+        else:
+            source.pass_over(NOT_TEXT)
+
+
+class Rows(Tables):
+    """Each row of a table, as a dict of text. It takes the arguments of `Tables`."""
+
+    def read(self, source: Source) -> Iterator[dict[str, str]]:
+        for frame in self.numbered(source):
+            trimmed = frame.with_columns(pl.exclude(LINE).str.strip_chars())
+            for row in trimmed.iter_rows(named=True):
+                source.line = row.pop(LINE)
+                yield row
+
+
+def frames(source: Source, layout: Layout) -> Iterator[pl.DataFrame]:
+    """The layout's columns, perhaps with padding, and each row's line number in LINE.
+
+    Blank rows and repeats of the header are left out. Rows of the wrong width are unreadable.
+    """
+    parser = _RowParser(source, layout)
+    is_split = layout.multiline is False and source.plain and not source.is_first
+    lines_to_skip = 0 if is_split else layout.first_line - 1
+    for block in source.blocks(split=not layout.multiline):
+        if block.first_line <= lines_to_skip:
+            *skipped, rest = block.data.split(b"\n", lines_to_skip - block.first_line + 1)
+            block = Block(rest, block.first_line + len(skipped))
+        frame = parser.parse(block) if block.data else None
+        if frame is not None and frame.height:
+            source.tally.read(frame.height)
+            yield frame
+    parser.finish()
+
+
+class _RowParser:
+    """Polars reads the regular rows, and `split_cells` decides about all others."""
+
+    def __init__(self, source: Source, layout: Layout) -> None:
+        self._source, self._layout = source, layout
+        self._open_row: list[str] = []
+        self._open_row_size = 0
+        self._schema = {**dict.fromkeys(layout.columns, pl.String), LINE: pl.UInt32}
+        # One cell more than a row should have shows the rows that are too long.
+        self._cells = {str(at): pl.String for at in range(layout.width + 1)}
+        mark = re.escape(layout.separator).replace("\\\t", r"\t").replace("\\ ", " ")
+        cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)'
+        self._regular_quoting = rf"\A(?:{cell}(?:{mark}{cell})*\n)*\z"
+
+    def parse(self, block: Block) -> pl.DataFrame:
+        layout, data = self._layout, block.data
+        has_quotes = b'"' in data
+        if self._open_row or (has_quotes and not self._is_regularly_quoted(data)):
+            return self._by_line(enumerate(data.decode().split("\n")[:-1], block.first_line))
+        spaced = _single_spaced(data) if layout.separator == " " else data
+        cells = columnar.read_cells(
+            spaced, self._cells, layout.separator, '"' if has_quotes else None
+        )
+        block.known_lines = cells.height
+        numbers = pl.int_range(
+            block.first_line, block.first_line + cells.height, dtype=pl.UInt32, eager=True
+        )
+        frame = pl.DataFrame(
+            [cells[str(at)].alias(name) for name, at in layout.columns.items()]
+            + [numbers.alias(LINE)]
+        )
+        irregular = self._irregular(cells)
+        if not irregular.any():
+            return frame
+        lines = data.decode().split("\n")
+        redone = self._by_line((n, lines[n - block.first_line]) for n in numbers.filter(irregular))
+        return pl.concat([frame.filter(~irregular), redone]).sort(LINE)
+
+    def finish(self) -> None:
+        if self._open_row:
+            where = self._source.where(self._open_row_line)
+            raise UserError(f"{where}: a quote is never closed. Mend the row, or get all the file.")
+
+    def _is_regularly_quoted(self, data: bytes) -> bool:
+        if self._layout.separator == " ":
+            return False
+        return bool(pl.Series([data.decode()]).str.contains(self._regular_quoting).item())
+
+    def _irregular(self, cells: pl.DataFrame) -> pl.Series:
+        layout, first = self._layout, cells["0"]
+        irregular = cells[str(layout.width)].is_not_null()
+        for at in {0, layout.width - 1, *layout.columns.values()}:
+            if cells[str(at)].has_nulls():
+                irregular |= cells[str(at)].is_null()
+        if str(first.min()) < "!":  # perhaps a row of padding
+            irregular |= first < "!"
+        if layout.header:
+            irregular |= first.str.contains(layout.header[0], literal=True)
+        return irregular.fill_null(True)
+
+    def _by_line(self, lines: Iterable[tuple[int, str]]) -> pl.DataFrame:
+        layout, tally = self._layout, self._source.tally
+        rows = []
+        for number, row in self._joined(lines) if layout.multiline else lines:
+            cells = split_cells(row.lstrip("\ufeff"), layout.separator)
+            if not any(cells) or tuple(cells) == layout.header:
+                continue
+            if len(cells) > layout.width and cells[layout.width] and layout.loose is not None:
+                while not cells[-1]:
+                    cells.pop()
+                loose = slice(layout.loose, layout.loose + len(cells) - layout.width + 1)
+                if "@" not in (joined := f"{layout.separator} ".join(cells[loose])):
+                    cells[loose] = [" ".join(joined.split())]
+            if len(cells) == layout.width or (
+                len(cells) > layout.width and not cells[layout.width]
+            ):
+                rows.append([*(cells[at] for at in layout.columns.values()), number])
+            else:
+                reason = "too few cells" if len(cells) < layout.width else "too many cells"
+                # A stray quote can swallow many rows, and each of them is lost.
+                lost = row.count("\n") + 1
+                tally.read(lost)
+                tally.unreadable(reason, self._source.where(number), row, lost)
+        return pl.DataFrame(rows, schema=self._schema, orient="row")
+
+    def _joined(self, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+        """Lines made into rows, where a quoted cell holds line ends."""
+        for number, line in lines:
+            if not self._open_row:
+                self._open_row_line, self._open_row_size = number, 0
+            is_open = ends_inside_quotes('"' * bool(self._open_row) + line, self._layout.separator)
+            self._open_row.append(line)
+            self._open_row_size += len(line) + 1
+            if self._open_row_size > MAX_RECORD_SIZE:
+                self._source.line = self._open_row_line
+                raise self._source.too_long("a row with an open quote")
+            if not is_open:
+                yield self._open_row_line, "\n".join(self._open_row)
+                self._open_row = []
+
+
+def _single_spaced(data: bytes) -> bytes:
+    data = data.replace(b"\t", b" ")
+    while b"  " in data:
+        data = data.replace(b"  ", b" ")
+    return data.replace(b"\n ", b"\n").lstrip(b" ")

@@ -1,0 +1,59 @@
+"""What a task has counted and noticed so far."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+# Counter groups. Hadoop allows 120 counters in all, so no counter is named after data.
+INPUT = "input"
+UNREADABLE = "unreadable"
+PASSED_OVER = "passed over"
+DROPPED = "dropped"
+RECORDS = (INPUT, "records")
+FILES = (INPUT, "files")
+
+EXAMPLES_KEPT = 5
+
+
+class Tally:
+    """Counters, which every runner adds up, and notes, which travel in the task's log."""
+
+    def __init__(self, on_progress: Callable[["Tally"], None] | None = None) -> None:
+        self.counters: Counter[tuple[str, str]] = Counter()
+        self.examples: dict[str, list[str]] = {UNREADABLE: [], PASSED_OVER: []}
+        self.spans: dict[str, list[Any]] = {}
+        self.records = 0
+        self.bytes_read = 0
+        self.on_progress = on_progress
+
+    def read(self, records: int = 1) -> None:
+        """Count records, the unreadable ones included."""
+        self.records += records
+        self.counters[RECORDS] += records
+
+    def unreadable(self, reason: str, where: str, text: str = "", records: int = 1) -> None:
+        """Count a skipped record. `reason` is a fixed phrase; `text` is the data at fault."""
+        self.counters[UNREADABLE, reason] += records
+        self._example(UNREADABLE, f"{where}: {reason}" + (f": {text[:80]!r}" if text else ""))
+
+    def passed_over(self, reason: str, name: str) -> None:
+        self.counters[PASSED_OVER, reason] += 1
+        self._example(PASSED_OVER, f"{name}: {reason}")
+
+    def dropped(self, rule: str, records: int = 1) -> None:
+        if records:
+            self.counters[DROPPED, rule] += records
+
+    def span(self, name: str, low: Any, high: Any) -> None:
+        """Widen a range, such as the dates seen, that the closing summary shows."""
+        known = self.spans.get(name, [low, high])
+        self.spans[name] = [min(known[0], low), max(known[1], high)]
+
+    def advance(self, size: int) -> None:
+        self.bytes_read += size
+        if self.on_progress:
+            self.on_progress(self)
+
+    def _example(self, group: str, text: str) -> None:
+        if len(self.examples[group]) < EXAMPLES_KEPT:
+            self.examples[group].append(text)

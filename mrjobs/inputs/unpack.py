@@ -1,0 +1,166 @@
+"""Reads inside compressed files and archives, known by their first bytes."""
+
+import importlib
+import io
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import Any
+
+from mrjobs.errors import UserError
+from mrjobs.inputs import tar
+from mrjobs.inputs.source import BLOCK_SIZE, HEAD_SIZE, Source
+
+MAX_DEPTH = 6
+
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+_CODECS = {"gzip": "isal.igzip", "bzip2": "bz2", "xz": "lzma", "zstd": _ZSTD}
+_MAGIC = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\0)"
+    rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)|(?P<zip>PK\x03\x04|PK\x05\x06)"
+    rb"|(?P<tar>(?s:.){257}ustar[\0 ])"
+)
+
+Reopen = Callable[[], AbstractContextManager[Any]]
+
+
+def is_packed(first_bytes: bytes) -> bool:
+    return _MAGIC.match(first_bytes) is not None
+
+
+def unpack(source: Source, depth: int = 0) -> Iterator[Source]:
+    """The plain files inside `source`, which may be itself."""
+    magic = _MAGIC.match(source.first_bytes)
+    if magic is None:
+        yield source
+        return
+    if depth == MAX_DEPTH:
+        raise UserError(f"{source.name} is packed over {MAX_DEPTH} layers deep. Unpack it first.")
+    kind = str(magic.lastgroup)
+    inside = {"zip": _unzip, "tar": _untar}.get(kind, partial(_decompress, _CODECS.get(kind, "")))
+    for inner in inside(source):
+        if _MAGIC.match(inner.first_bytes):
+            yield from unpack(inner, depth + 1)
+        else:
+            yield inner
+
+
+class _Rejoined(io.RawIOBase):
+    """A source's stream with its first bytes put back."""
+
+    def __init__(self, source: Source) -> None:
+        self._first, self._rest = io.BytesIO(source.first_bytes), source.stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._first.read(len(buffer)) or self._rest.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+class _Decoded:
+    """A decompressing stream whose many kinds of failure all name the file."""
+
+    def __init__(self, stream: Any, name: str) -> None:
+        self._stream, self._name = stream, name
+
+    def read(self, size: int) -> bytes:
+        with _blaming(self._name):
+            return bytes(self._stream.read(size))
+
+    def check_the_rest(self) -> None:
+        # The checksum is at the end, and a reader may have stopped early.
+        while self.read(BLOCK_SIZE):
+            pass
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (UserError, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            raise
+        problem = "is cut short" if isinstance(error, EOFError) else f"cannot be unpacked ({error})"
+        raise UserError(f"{name} {problem}. Get a sound copy of it.") from None
+
+
+def _inner(
+    outer: Source, name: str, first: bytes, stream: Any, reopen: Reopen, named: bool = False
+) -> Source:
+    return Source(name, outer.piece, outer.context, first, stream, reopen, named)
+
+
+def _decompress(module: str, source: Source) -> Iterator[Source]:
+    codec = importlib.import_module(module)
+
+    @contextmanager
+    def reopen() -> Iterator[_Decoded]:
+        with source.reopen() as packed:
+            yield _Decoded(codec.open(packed), source.name)
+
+    stream = _Decoded(codec.open(io.BufferedReader(_Rejoined(source), 1 << 18)), source.name)
+    yield _inner(source, source.name, stream.read(HEAD_SIZE), stream, reopen, source.named)
+    stream.check_the_rest()
+
+
+def _unzip(source: Source) -> Iterator[Source]:
+    import zipfile
+
+    @contextmanager
+    def open_member(member: zipfile.ZipInfo) -> Iterator[_Decoded]:
+        name = f"{source.name}/{member.filename}"
+        if member.flag_bits & 1:
+            raise UserError(f"{name} is encrypted. Unpack it first.")
+        with _blaming(name):
+            stream = archive.open(member)
+        with stream:
+            yield _Decoded(stream, name)
+
+    with source.binary() as file:
+        with _blaming(source.name):
+            archive = zipfile.ZipFile(file)
+        for member in archive.infolist():
+            if not member.is_dir():
+                with open_member(member) as stream:
+                    name, reopen = f"{source.name}/{member.filename}", partial(open_member, member)
+                    yield _inner(source, name, stream.read(HEAD_SIZE), stream, reopen)
+                    stream.check_the_rest()
+
+
+def _untar(source: Source) -> Iterator[Source]:
+    @contextmanager
+    def reopen(wanted: str) -> Iterator[Any]:
+        with source.reopen() as stream:
+            members = tar.members(stream, source.name)
+            yield next(content for name, _, content in members if name == wanted)
+
+    links: dict[str, list[str]] = defaultdict(list)
+    rejoined = io.BufferedReader(_Rejoined(source))
+    for name, target, content in tar.members(rejoined, source.name):
+        if content is not None:
+            first, again = content.read(HEAD_SIZE), partial(reopen, name)
+            yield _inner(source, f"{source.name}/{name}", first, content, again)
+        elif target is not None:
+            links[target].append(name)
+        else:
+            source.tally.passed_over("a link or device", f"{source.name}/{name}")
+    if not links:
+        return
+    # A hard link is another copy of an earlier member, so one more pass serves them all.
+    with source.reopen() as stream:
+        for name, _, content in tar.members(stream, source.name):
+            if content is not None and name in links:
+                again = partial(reopen, name)
+                with _inner(source, name, b"", content, again).binary() as copy:
+                    for link in links.pop(name):
+                        copy.seek(0)
+                        first = copy.read(HEAD_SIZE)
+                        yield _inner(source, f"{source.name}/{link}", first, copy, again)

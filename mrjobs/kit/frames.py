@@ -1,0 +1,211 @@
+"""Steps whose mappers and reducers take and give Polars frames.
+
+Between steps a row is one line of text, so these steps run on Hadoop Streaming like any other.
+A job has either these steps or ordinary ones, not both.
+"""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, BinaryIO
+
+import polars as pl
+
+from mrjobs.errors import UserError
+from mrjobs.inputs import columnar
+from mrjobs.kit import frame_text
+from mrjobs.kit.sorting import sorted_stream
+from mrjobs.kit.steps import StreamStep, steps_to_run
+from mrjobs.kit.task import Task
+
+COUNT = "count"
+
+Mapper = Callable[[Any], pl.DataFrame]
+Reducer = Callable[[pl.DataFrame], pl.DataFrame]
+
+_KEY = "key"
+_HIGHEST_COUNT = 2**63 - 1
+# A mapper adds up its rows in batches, and lets its totals go when they outgrow this.
+_BATCH_ROWS, _BATCH_FRAMES = 2_000_000, 16
+_TOTALS_BYTES = 32 << 20
+
+
+class FrameStep(StreamStep):
+    # A reducer reads this much at a time, and needs no order within it.
+    BLOCK_SIZE = 24 << 20
+
+    def __init__(self, mapper: Mapper | None, reducer: Reducer | None = None) -> None:
+        super().__init__(mapper=mapper, reducer=self.run)
+        self._mapper, self._reducer = mapper, reducer
+
+    def write(self, frames: Iterable[pl.DataFrame], sink: BinaryIO) -> int:
+        """Write frames as this step's input, and give the number of lines."""
+        raise NotImplementedError
+
+    def read(self, blocks: Iterator[bytes], task: Task) -> Iterator[pl.DataFrame]:
+        """The frames for this step's reducer."""
+        raise NotImplementedError
+
+    def run(self, task: Task) -> None:
+        steps = steps_to_run(task.job)
+        _check(steps)
+        if task.stage == "mapper":
+            if not task.reads_files:
+                task.output.writelines(task.input)
+                return
+            assert self._mapper is not None
+            task.records_out = self.write(map(self._mapper, task.records()), task.output)
+            return
+        # In a shell pipe, `sort` may have used the order of a language.
+        stream = (
+            task.cleanup.enter_context(sorted_stream(task.input)) if task.by_hand else task.input
+        )
+        frames = self.read(frame_text.blocks(stream, self.BLOCK_SIZE), task)
+        if self._reducer:
+            frames = map(self._reducer, frames)
+        following = steps[task.step_number + 1 :]
+        write = following[0].write if following else frame_text.write_result
+        task.records_out = write(frames, task.output)
+
+
+class CountStep(FrameStep):
+    """Adds up the column `count`, or 1 for each row without it, by the text columns `by`.
+
+    The reducer gets frames of `by` and `count`, in which each key appears once in the whole run.
+    """
+
+    def __init__(
+        self, by: str | Sequence[str], mapper: Mapper | None = None, reducer: Reducer | None = None
+    ) -> None:
+        super().__init__(mapper, reducer)
+        self._by = [by] if isinstance(by, str) else list(by)
+
+    def write(self, frames: Iterable[pl.DataFrame], sink: BinaryIO) -> int:
+        key = frame_text.joined(self._by, " ").alias(_KEY)
+        return sum(
+            frame_text.write_lines(totals.select(key, COUNT), sink)
+            for totals in self._totals(frames)
+        )
+
+    def read(self, blocks: Iterator[bytes], task: Task) -> Iterator[pl.DataFrame]:
+        unfinished: list[pl.DataFrame] = []
+        for block, is_last in frame_text.marking_the_last(blocks):
+            rows = columnar.read_cells(block, {_KEY: pl.String, COUNT: pl.Int64}, "\t", None)
+            task.records_in += rows.height
+            rows = rows.with_columns(pl.col(_KEY).fill_null(""))
+            totals = _add_up(pl.concat([*unfinished, rows]), [_KEY])
+            if not is_last:  # the block's last key may go on in the next
+                goes_on = totals[_KEY] == rows[_KEY][-1]
+                unfinished, totals = [totals.filter(goes_on)], totals.filter(~goes_on)
+            yield frame_text.parted(totals[_KEY], self._by, " ").with_columns(totals[COUNT])
+
+    def _totals(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        totals: list[pl.DataFrame] = []
+        for batch in _batches(frames):
+            counted = [frame for frame in batch if COUNT in frame.columns]
+            single = [self._keys(frame) for frame in batch if COUNT not in frame.columns]
+            totals += [self._keys(frame, pl.col(COUNT).cast(pl.Int64)) for frame in counted]
+            if single:
+                rows = (
+                    pl.concat(single)
+                    .lazy()
+                    .group_by(self._by)
+                    .agg(pl.len().cast(pl.Int64).alias(COUNT))
+                )
+                totals.append(rows.collect(engine="streaming"))
+            totals = [_add_up(pl.concat(totals), self._by)]
+            if totals[0].estimated_size() + 16 * totals[0].height > _TOTALS_BYTES:
+                yield totals.pop()
+        yield from totals
+
+    def _keys(self, frame: pl.DataFrame, *more: pl.Expr) -> pl.DataFrame:
+        return frame.select(pl.col(self._by).cast(pl.String).fill_null(""), *more)
+
+
+class RankStep(FrameStep):
+    """Orders rows of `by` and `count`: highest count first, ties in byte order.
+
+    With `top`, it keeps only the first rows, and no task holds many more than those.
+    """
+
+    def __init__(self, by: str | Sequence[str], top: int | None = None) -> None:
+        super().__init__(None)
+        self._by = [by] if isinstance(by, str) else list(by)
+        self._top = top
+        self.reducers = None if top is None else 1
+
+    def for_more_reducers(self) -> StreamStep:
+        return RankStep(self._by)
+
+    def write(self, frames: Iterable[pl.DataFrame], sink: BinaryIO) -> int:
+        keyed = (f.select(frame_text.joined(self._by).alias(_KEY), COUNT) for f in frames)
+        if self._top is not None:
+            best = functools.reduce(self._best_of, keyed, None)
+            keyed = (frame for frame in [best] if frame is not None)
+        # Byte order must be rank order, so the key starts with the count's complement.
+        complement = (_HIGHEST_COUNT - pl.col(COUNT).cast(pl.Int128)).cast(pl.UInt64)
+        key = complement.cast(pl.String).str.zfill(20) + pl.col(_KEY)
+        return sum(
+            frame_text.write_lines(frame.select(key.alias(_KEY), COUNT), sink) for frame in keyed
+        )
+
+    def read(self, blocks: Iterator[bytes], task: Task) -> Iterator[pl.DataFrame]:
+        wanted = self._top
+        for block in blocks:
+            rows = columnar.read_cells(block, {_KEY: pl.String, COUNT: pl.Int64}, "\t", None)
+            task.records_in += rows.height
+            rows = _ranked(rows.with_columns(pl.col(_KEY).str.slice(20)))
+            if wanted is not None:
+                rows = rows.head(wanted)
+                wanted -= rows.height
+            yield frame_text.parted(rows[_KEY], self._by).with_columns(rows[COUNT])
+
+    def _best_of(self, best: pl.DataFrame | None, more: pl.DataFrame) -> pl.DataFrame:
+        rows = more if best is None else pl.concat([best, more])
+        return rows.top_k(self._top or 0, by=[COUNT, _KEY], reverse=[False, True])
+
+
+class SortStep(FrameStep):
+    """Orders rows by the bytes of the named columns, first to last. Repeated rows stay."""
+
+    def __init__(self, columns: Sequence[str], mapper: Mapper | None = None) -> None:
+        super().__init__(mapper)
+        self._columns = list(columns)
+
+    def write(self, frames: Iterable[pl.DataFrame], sink: BinaryIO) -> int:
+        line = frame_text.joined(self._columns).alias(_KEY), pl.lit(1).alias(COUNT)
+        return sum(
+            frame_text.write_lines(frame.select(line), sink) for frame in frames if frame.height
+        )
+
+    def read(self, blocks: Iterator[bytes], task: Task) -> Iterator[pl.DataFrame]:
+        for block in blocks:
+            keys = columnar.read_cells(block, {_KEY: pl.String}, "\t", None)[_KEY]
+            task.records_in += len(keys)
+            yield frame_text.parted(keys.fill_null("").sort(), self._columns)
+
+
+def _add_up(rows: pl.DataFrame, by: list[str]) -> pl.DataFrame:
+    return rows.group_by(by).agg(pl.col(COUNT).sum())
+
+
+def _ranked(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.sort(COUNT, _KEY, descending=[True, False])
+
+
+def _batches(frames: Iterable[pl.DataFrame]) -> Iterator[list[pl.DataFrame]]:
+    batch: list[pl.DataFrame] = []
+    for frame in frames:
+        if frame.height:
+            batch.append(frame)
+        if len(batch) == _BATCH_FRAMES or sum(frame.height for frame in batch) > _BATCH_ROWS:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def _check(steps: list[Any]) -> None:
+    if not all(isinstance(step, FrameStep) for step in steps):
+        raise UserError("frame steps cannot be mixed with other steps. Use one kind in a job.")
+    if [step.has_explicit_mapper for step in steps] != [True] + [False] * (len(steps) - 1):
+        raise UserError("give the first frame step a mapper, and no other.")

@@ -1,0 +1,157 @@
+"""The base class of every job."""
+
+import json
+import logging
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
+
+from mrjobs.errors import UserError
+from mrjobs.inputs.reader import Reader
+from mrjobs.inputs.text import Lines
+from mrjobs.kit import failures, tasklog
+from mrjobs.kit.options import add_kit_options
+from mrjobs.kit.protocols import GroupingJSONProtocol, JSONProtocol
+from mrjobs.kit.stages import run_stage
+from mrjobs.kit.stock import StockJob
+from mrjobs.kit.task import Task
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from mrjobs.kit.summary import Summary
+
+DEFAULT_GROUP = "job"
+
+
+class Job(StockJob):
+    # Subclasses may already use any public name here for something else, so the kit itself
+    # relies only on the names that start with _kit.
+
+    READS: ClassVar[Reader | None] = None  # what the first mapper gets in place of lines
+    NEEDS_CONFIG: ClassVar[bool] = False
+    INTERNAL_PROTOCOL: Any = GroupingJSONProtocol
+    OUTPUT_PROTOCOL: Any = JSONProtocol
+
+    _kit_task: Task | None = None
+
+    @classmethod
+    def run(cls) -> None:
+        job = cls()
+        job.execute()
+        if job.is_task():
+            sys.exit(0)
+
+    def load_args(self, args: Sequence[str]) -> None:
+        add_kit_options(self)
+        if "error" not in vars(self.arg_parser):  # mrjob raises ValueError for a driver
+            self.arg_parser.error = self._kit_usage_error
+        super().load_args(args)
+
+    def execute(self) -> None:
+        if not self.is_task():
+            self.run_job()
+            return
+        try:
+            super().execute()
+        except BrokenPipeError:
+            sys.exit(141)
+        except Exception as error:
+            message = failures.describe(error)
+            note = tasklog.note_line(error=message) + "\n" if self.options.kit_input else ""
+            self.stderr.write(f"\nerror: {message}\n{note}".encode(errors="replace")[not note :])
+            self.stderr.flush()
+            raise SystemExit(1) from error
+
+    def run_job(self) -> None:
+        from mrjobs.kit.launch import launch
+
+        launch(self)
+
+    def run_mapper(self, step_num: int = 0) -> None:
+        run_stage(self, step_num, "mapper")
+
+    def run_combiner(self, step_num: int = 0) -> None:
+        run_stage(self, step_num, "combiner")
+
+    def run_reducer(self, step_num: int = 0) -> None:
+        run_stage(self, step_num, "reducer")
+
+    def count(self, name: str, amount: int = 1, group: str = DEFAULT_GROUP) -> None:
+        """Add to a counter. It is cheap: the total is sent when the task ends."""
+        if self._kit_task is None:
+            self.increment_counter(group, name, amount)
+        else:
+            self._kit_task.tally.counters[group, name] += amount.__index__()
+
+    def increment_counter(self, group: Any, counter: Any, amount: int = 1) -> None:
+        if self._kit_task is None or not isinstance(amount, int):
+            super().increment_counter(group, counter, amount)
+        else:
+            self._kit_task.tally.counters[str(group), str(counter)] += amount
+
+    def drop(self, rule: str, records: int = 1) -> None:
+        """Count records that a rule leaves out. The closing summary lists each rule."""
+        if self._kit_task:
+            self._kit_task.tally.dropped(rule, records)
+
+    def keep(self, frame: "pl.DataFrame", test: "pl.Expr | pl.Series", rule: str) -> "pl.DataFrame":
+        """The rows that pass the test. The others are counted as dropped by `rule`."""
+        kept = frame.filter(test)
+        Job.drop(self, rule, frame.height - kept.height)
+        return kept
+
+    def note_span(self, name: str, values: "pl.Series") -> None:
+        """Have the closing summary show the lowest and the highest of all such values."""
+        if self._kit_task and len(values):
+            self._kit_task.tally.span(name, values.min(), values.max())
+
+    def why_empty(self, summary: "Summary") -> str | None:
+        """Override it to tell the user why the result is empty, and what to try."""
+        return None
+
+    @cached_property
+    def log(self) -> logging.Logger:
+        """A logger whose lines start with the job's name, and are collected from every task."""
+        logger = logging.Logger(type(self).__name__, logging.INFO)
+        logger.addHandler(_TaskLogHandler(self))
+        return logger
+
+    @cached_property
+    def config(self) -> Any:
+        """The JSON value in `--config FILE`, or None."""
+        return self._kit_config()
+
+    def _kit_config(self) -> Any:
+        path = self.options.kit_config
+        if path is None:
+            if self.NEEDS_CONFIG:
+                raise UserError(f"{type(self).__name__} needs a config. Add --config FILE.")
+            return None
+        try:
+            with open(path, "rb") as file:
+                return json.load(file)
+        except ValueError as error:
+            raise UserError(f"{path} is not JSON: {error}.") from None
+
+    def _kit_reader(self) -> Reader:
+        # Protocols of bytes, whether mrjob's or ours, take lines that need not be text.
+        return self.READS or Lines(text="Bytes" not in type(self.input_protocol()).__name__)
+
+    def _kit_usage_error(self, message: str) -> NoReturn:
+        message = message.removeprefix("argument ").rstrip(".")
+        self.arg_parser.exit(2, f"error: {message}.\nSee `{self.arg_parser.prog} --help`.\n")
+        raise AssertionError
+
+
+class _TaskLogHandler(logging.Handler):
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self._job = job
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = f"{record.name} {record.levelname}: "
+        text = "".join(f"{prefix}{line}\n" for line in self.format(record).splitlines())
+        self._job.stderr.write(text.encode(errors="replace"))
+        self._job.stderr.flush()

@@ -1,0 +1,99 @@
+"""Runs a job from the command line: its result, its summary, its errors and its exit status."""
+
+import logging
+import os
+import re
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from mrjobs.errors import UserError
+from mrjobs.inputs.tally import UNREADABLE
+from mrjobs.kit import failures
+from mrjobs.kit.stock import StepFailedException
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def launch(job: Any) -> None:
+    try:
+        with _stopping_on_signals(), _mrjob_logging(job):
+            _run(job)
+    except BrokenPipeError:
+        # Python flushes again at exit, and would report the closed pipe then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), job.stdout.fileno())
+        sys.exit(141)
+    except KeyboardInterrupt:
+        _say(job, ["Stopped."])
+        sys.exit(130)
+    except (UserError, StepFailedException, OSError, MemoryError) as error:
+        _say(job, [f"error: {failures.describe(error)}"])
+        sys.exit(1)
+
+
+def _run(job: Any) -> None:
+    options, started = job.options, time.monotonic()
+    with job.make_runner() as runner:
+        try:
+            runner.run()
+        except failures.JobFailed:
+            if options.verbose:
+                _say(job, runner.summary().log_lines(everything=True))
+            raise
+        if runner.result is None:  # a dry run
+            return
+        if job._kit_prints_output() and (options.cat_output or not options.kit_merge_to):
+            job.stdout.writelines(runner.cat_output())
+            job.stdout.flush()
+        summary = runner.summary()
+        if options.quiet:
+            _say(job, summary.skipped_lines() if summary.group(UNREADABLE) else [])
+            return
+        lines = summary.log_lines(options.verbose) + summary.lines(time.monotonic() - started)
+        if not any(part.size for part in runner.result):
+            reason = job.why_empty(summary) or "the job gave no output for these records."
+            lines.append(f"The result is empty: {reason}")
+        written = [options.output_dir, options.kit_merge_to, options.kit_report]
+        _say(job, lines + [f"Wrote {place}" for place in written if place])
+
+
+def _say(job: Any, lines: Iterable[str]) -> None:
+    # File names and excerpts of data must not steer the terminal.
+    text = _CONTROL_CHARACTERS.sub("?", "".join(f"{line}\n" for line in lines))
+    job.stderr.write(text.encode(errors="replace"))
+    job.stderr.flush()
+
+
+@contextmanager
+def _stopping_on_signals() -> Iterator[None]:
+    """Treat `kill` as Ctrl-C, so that tasks end and files are removed."""
+    is_main = threading.current_thread() is threading.main_thread()
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler) if is_main else None
+    try:
+        yield
+    finally:
+        if before is not None:
+            signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
+def _mrjob_logging(job: Any) -> Iterator[None]:
+    """Show how a cluster run goes. On one machine, mrjob's chatter is only for -v."""
+    options = job.options
+    is_local = options.runner in (None, "inline", "local")
+    level = logging.WARNING if is_local or options.quiet else logging.INFO
+    handler = logging.Handler()
+    handler.emit = lambda record: _say(job, [handler.format(record)])  # type: ignore[method-assign]
+    loggers = [logging.getLogger(name) for name in ("mrjob", "mrjobs", "__main__")]
+    for logger in loggers:
+        logger.addHandler(handler)
+        logger.setLevel(logging.DEBUG if options.verbose else level)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeHandler(handler)

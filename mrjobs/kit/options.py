@@ -1,0 +1,110 @@
+"""The options that every job has, and `--help`."""
+
+import argparse
+import codecs
+import inspect
+from typing import Any, NamedTuple
+
+from mrjobs.kit.values import at_least
+
+# Everything mrjob has is listed by `--help -v`.
+_MRJOB_OPTIONS_SHOWN = """\
+  -o, --output-dir DIR  write part files and _SUCCESS here, in place of printing
+
+running:
+  -r, --runner NAME     inline (the default), local, hadoop, spark or emr
+  -c, --conf-path FILE  settings to apply on top of the shared mrjob.conf
+  -q, --quiet           print no progress and no summary
+  -v, --verbose         print every task's log; with --help, list mrjob's options
+                        (with --help and -r NAME, the options of that runner)"""
+
+
+class BadLimit(NamedTuple):
+    """How many unreadable records a run tolerates."""
+
+    amount: float
+    is_percent: bool
+
+    def allows(self, unreadable: int, records: int) -> bool:
+        return unreadable * 100 <= self.amount * (records if self.is_percent else 100)
+
+    def __str__(self) -> str:
+        return f"{self.amount:g}{'%' * self.is_percent}"
+
+
+def _bad_limit(text: str) -> BadLimit:
+    number = text.strip().removesuffix("%")
+    is_percent = number != text.strip()
+    if number.isdecimal() or (is_percent and number.replace(".", "", 1).isdecimal()):
+        return BadLimit(float(number), is_percent)
+    raise argparse.ArgumentTypeError(f"give a share such as 5% or a count such as 20, not {text!r}")
+
+
+def _encoding(text: str) -> str:
+    try:
+        b" ".decode(text, "ignore")
+    except LookupError:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is no known encoding. Try cp1252, latin-1 or utf-16"
+        ) from None
+    return codecs.lookup(text).name.removesuffix("-sig")
+
+
+def add_kit_options(job: Any) -> None:
+    """Add them after the job's own, so that a job which already has such a flag keeps it."""
+    parser: argparse.ArgumentParser = job.arg_parser
+    own = job._kit_passed_on()
+    groups = job._kit_groups = {
+        "options of this job": [action for action in parser._actions if action.dest in own],
+        "input": [],
+        "output": [],
+    }
+
+    def add(group: str, flag: str, to_tasks: bool = False, **settings: Any) -> None:
+        dest = settings.setdefault("dest", "kit_" + flag[2:].replace("-", "_"))
+        if flag in parser._option_string_actions:
+            parser.set_defaults(**{dest: settings.get("default")})
+            return
+        groups[group].append(parser.add_argument(flag, **settings))
+        if to_tasks:
+            job._kit_passes_on(dest, is_file=flag == "--config")
+
+    def add_for_reader(flag: str, **settings: Any) -> None:
+        add("input", flag, True, **{"dest": flag[2:].replace("-", "_"), **settings})
+
+    hidden = argparse.SUPPRESS
+    add("input", "--url-list", action="append", metavar="FILE_OR_URL",
+        help="read the locations in this list, one on each line")  # fmt: skip
+    add("input", "--encoding", True, type=_encoding, default="utf-8", metavar="NAME",
+        help="the encoding of the text (default: utf-8)")  # fmt: skip
+    if job.READS:
+        job.READS.add_options(add_for_reader)
+    add("input", "--max-bad", type=_bad_limit, default=BadLimit(1, True), metavar="N|N%",
+        help="fail if more records are unreadable (default: 1%%)")  # fmt: skip
+    add("input", "--mappers", type=at_least(1, 100_000), metavar="N",
+        help="use at most N map tasks (default: by the input's size)")  # fmt: skip
+    add("input", "--config", True, metavar="FILE",
+        help="a JSON value for every task" if job.NEEDS_CONFIG else hidden)  # fmt: skip
+    add("input", "--kit-input", True, dest="kit_input", choices=("plan", "stream"), help=hidden)
+    add("output", "--reducers", True, type=at_least(1, 10_000), metavar="N",
+        help="write N ordered part files, in place of one ordered result")  # fmt: skip
+    add("output", "--merge-to", metavar="FILE_OR_URI", help="write the result as one file")
+    add("output", "--report", metavar="FILE.html", help="write a page about the run")
+    add("output", "--overwrite", action="store_true",
+        help="replace earlier output, once the new result is complete")  # fmt: skip
+
+
+def help_text(job: Any) -> str:
+    formatter = argparse.RawDescriptionHelpFormatter(job.arg_parser.prog, width=88)
+    formatter.add_usage("%(prog)s [options] [INPUT ...]", [], [])
+    formatter.add_text(inspect.cleandoc(type(job).__doc__ or "").replace("%(", "%%("))
+    for title, actions in job._kit_groups.items():
+        formatter.start_section(title)
+        if title == "input":
+            formatter.add_text(
+                "INPUT is a file, folder, glob or archive, or an s3://, http(s):// or hdfs://\n"
+                "location. With none, or with -, standard input is read."
+            )
+        formatter.add_arguments(actions)
+        formatter.end_section()
+    return formatter.format_help() + _MRJOB_OPTIONS_SHOWN

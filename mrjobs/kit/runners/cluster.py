@@ -1,0 +1,82 @@
+"""What runners share whose tasks run on other machines: shipped code and uploaded input."""
+
+import os
+from typing import Any
+
+from mrjobs.inputs.locations import is_uri
+from mrjobs.inputs.plan import Piece
+from mrjobs.inputs.remote import changed
+from mrjobs.kit import task_entry
+from mrjobs.kit.runners.base import REDUCES
+from mrjobs.kit.runners.shipping import StartsTasksByEntry, write_code_archive
+
+_BYTES_PER_MAPPER = 256 << 20
+_MAPPERS_PER_REDUCER = 4
+_PACKED_BELOW = 16 << 20
+
+
+class ClusterRunner(StartsTasksByEntry):
+    SMALLEST_SPLIT = 32 << 20
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._uploaded: dict[str, str] = {}
+
+    def _shared_location(self, path: str) -> str:
+        """Where tasks will find a local file, once mrjob has uploaded it."""
+        self._upload_mgr.add(path)
+        return str(self._upload_mgr.uri(path))
+
+    def run(self) -> None:
+        self._use_entry_script()
+        archive = os.path.join(self._get_local_tmp_dir(), task_entry.CODE_ARCHIVE)
+        write_code_archive(type(self.job), archive)
+        self._working_dir_mgr.add("file", archive, name=task_entry.CODE_ARCHIVE)
+        super().run()
+
+    def _bootstrap_mrjob(self) -> bool:
+        return False  # the code archive holds it
+
+    def _mappers_for(self, weight: int) -> int:
+        return weight // _BYTES_PER_MAPPER + 1
+
+    def _jobconf_for_step(self, step_num: int) -> dict[str, Any]:
+        jobconf = super()._jobconf_for_step(step_num)
+        if self.is_planned and "reducer" in self._get_step(step_num):
+            jobconf.setdefault(REDUCES, len(self.shares) // _MAPPERS_PER_REDUCER + 1)
+        if self.is_planned and step_num == 0:
+            # The plan has made the splits, and Hadoop would cut the plan files again.
+            jobconf["mapreduce.job.maps"] = 1
+        return jobconf
+
+    def _made_reachable(self, share: list[Piece], number: int) -> list[Piece]:
+        """Small local files go up as one pack for each task, and big ones as they are."""
+        folder = os.path.join(self._get_local_tmp_dir(), "input")
+        os.makedirs(folder, exist_ok=True)
+        pack_path = f"{folder}/pack-{number:05}"
+        reachable = []
+        with open(pack_path, "wb") as pack:
+            for piece in share:
+                if is_uri(piece.location):
+                    reachable.append(piece)
+                elif piece.length == piece.size and piece.length < _PACKED_BELOW:
+                    location = self._uploaded_as(pack_path, pack_path)
+                    reachable.append(
+                        piece._replace(location=location, stamp=None, offset=pack.tell())
+                    )
+                    with open(piece.location, "rb") as file:
+                        if pack.write(file.read(_PACKED_BELOW)) != piece.size:
+                            raise changed(piece.name)
+                else:
+                    # A plain name: Hadoop takes commas and brackets for patterns.
+                    link = f"{folder}/file-{len(self._uploaded):05}"
+                    location = self._uploaded_as(piece.location, link)
+                    reachable.append(piece._replace(location=location, stamp=None))
+        return reachable
+
+    def _uploaded_as(self, path: str, link: str) -> str:
+        if path not in self._uploaded:
+            if link != path:
+                os.symlink(path, link)
+            self._uploaded[path] = self._shared_location(link)
+        return self._uploaded[path]

@@ -1,0 +1,62 @@
+"""The steps that a job runs, and the base of steps that handle their own bytes."""
+
+import shutil
+from typing import Any
+
+from mrjobs.errors import UserError
+from mrjobs.kit.stock import MRStep
+from mrjobs.kit.task import Task
+
+
+class StreamStep(MRStep):
+    """A step that reads and writes its task's streams itself, without protocols."""
+
+    reducers: int | None = None  # a number that the step's logic depends on
+
+    def run(self, task: Task) -> None:
+        raise NotImplementedError
+
+    def for_more_reducers(self) -> "StreamStep":
+        """A step to follow this one, to deal its result into part files."""
+        return DealStep()
+
+
+class DealStep(StreamStep):
+    """Deals finished lines into ordered part files, by the text before the first tab."""
+
+    def __init__(self) -> None:
+        super().__init__(reducer=self.run)
+
+    def run(self, task: Task) -> None:
+        shutil.copyfileobj(task.input, task.output)
+
+
+def steps_to_run(job: Any) -> list[Any]:
+    """The job's own steps, and one more if the last cannot honour `--reducers`."""
+    steps = list(job.steps())
+    if not steps:
+        raise UserError(f"{type(job).__name__} has no steps. Give it a mapper or a reducer.")
+    last, wanted = steps[-1], job.options.kit_reducers
+    if wanted and isinstance(last, MRStep):
+        fixed = last.reducers if isinstance(last, StreamStep) else None
+        if not last.has_explicit_reducer:
+            steps.append(DealStep())
+        elif fixed not in (None, wanted):
+            steps.append(last.for_more_reducers())
+    return steps
+
+
+def describe_steps(job: Any) -> list[dict[str, Any]]:
+    """The steps as mrjob's runners take them."""
+    steps = steps_to_run(job)
+    described = [step.description(number) for number, step in enumerate(steps)]
+    if reads_a_plan(job):
+        # The first mapper always opens the files itself, and starts any command on their text.
+        described[0]["mapper"] = {"type": "script"}
+        described[0].pop("input_manifest", None)
+    return described
+
+
+def reads_a_plan(job: Any) -> bool:
+    """False where Hadoop or Spark must open the input: a JAR step, say, or an input format."""
+    return isinstance(steps_to_run(job)[0], MRStep) and not job.hadoop_input_format()

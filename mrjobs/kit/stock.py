@@ -1,0 +1,78 @@
+"""mrjob's job class, with every private name that the Job class depends on.
+
+The runners in `mrjobs.kit.runners` extend mrjob's runners, and use their private names.
+"""
+
+import copy
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+from mrjobs.kit import runners
+
+
+@contextmanager
+def _without_setuptools() -> Iterator[None]:
+    """mrjob imports distutils, which setuptools would answer by loading all of itself."""
+    finders = sys.meta_path[:]
+    sys.meta_path[:] = [f for f in finders if type(f).__name__ != "DistutilsMetaFinder"]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        sys.meta_path[:] = finders
+
+
+with _without_setuptools():
+    from mrjob.job import MRJob
+    from mrjob.step import MRStep, StepFailedException
+
+__all__ = ["MRStep", "StepFailedException", "StockJob"]
+
+_SET_BY_MRJOB = {"arg_parser", "options", "_cl_args", "_stdin", "_stdout", "_stderr"}
+_SET_BY_MRJOB |= {"_passthru_arg_dests", "_file_arg_dests", "_kit_task", "_kit_groups"}
+
+
+class StockJob(MRJob):
+    def _runner_class(self) -> type:
+        return runners.runner_class(self.options.runner or "inline")
+
+    def _runner_kwargs(self) -> dict[str, Any]:
+        return {**super()._runner_kwargs(), "job": self}
+
+    def _print_help(self, options: Any) -> None:
+        from mrjobs.kit.options import help_text
+
+        if options.verbose:
+            super()._print_help(options)
+        else:
+            print(help_text(self))
+
+    def _kit_passes_on(self, dest: str, is_file: bool = False) -> None:
+        (self._file_arg_dests if is_file else self._passthru_arg_dests).add(dest)
+
+    def _kit_passed_on(self) -> set[str]:
+        return set(self._passthru_arg_dests | self._file_arg_dests)
+
+    def _kit_prints_output(self) -> bool:
+        return bool(self._should_cat_output())
+
+    def _kit_is_sandboxed(self) -> bool:
+        return self._stdout is not None
+
+    def _kit_write_data_to(self, sink: Any) -> None:
+        self._stdout = sink
+
+    def _kit_fresh_copy(self) -> Self:
+        """The job as a new task would make it. Call it on a job that has run nothing."""
+        if vars(self).keys() <= _SET_BY_MRJOB:
+            # Far quicker than parsing the arguments again.
+            fresh = copy.copy(self)
+            fresh.options = copy.copy(self.options)
+            return fresh
+        fresh = type(self)(self._cl_args)
+        fresh.sandbox(self.stdin, self.stdout, self.stderr)
+        fresh._kit_task = self._kit_task
+        return fresh

@@ -1,0 +1,106 @@
+"""What a run did, gathered from its counters and its tasks' logs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from mrjobs.errors import UserError
+from mrjobs.inputs.tally import (
+    DROPPED,
+    EXAMPLES_KEPT,
+    FILES,
+    INPUT,
+    PASSED_OVER,
+    RECORDS,
+    UNREADABLE,
+)
+from mrjobs.kit.options import BadLimit
+from mrjobs.kit.tasklog import Counters, TaskLog, add_counters
+
+# Hadoop's own groups have names such as "Job Counters", or that of a Java class.
+_HADOOP_GROUPS = ("File ", "Job Counters", "Map-Reduce ", "Shuffle Errors", "org.apache.")
+_LOG_LINES_SHOWN = 20
+
+
+@dataclass
+class Summary:
+    step_counters: list[Counters]
+    logs: list[TaskLog]
+
+    @cached_property
+    def counters(self) -> Counters:
+        """The job's counters over all steps, without the engine's own."""
+        totals = add_counters(self.step_counters)
+        return {group: totals[group] for group in totals if not group.startswith(_HADOOP_GROUPS)}
+
+    @property
+    def records(self) -> int:
+        return self.group(INPUT).get(RECORDS[1], 0)
+
+    def group(self, name: str) -> dict[str, int]:
+        return self.counters.get(name, {})
+
+    def examples(self, group: str) -> list[str]:
+        found = (text for note in self._notes for text in note.get("examples", {}).get(group, ()))
+        return list(found)[:EXAMPLES_KEPT]
+
+    @cached_property
+    def spans(self) -> dict[str, tuple[Any, Any]]:
+        spans: dict[str, tuple[Any, Any]] = {}
+        for note in self._notes:
+            for name, (low, high) in note.get("spans", {}).items():
+                known = spans.get(name, (low, high))
+                spans[name] = (min(known[0], low), max(known[1], high))
+        return spans
+
+    @property
+    def _notes(self) -> list[dict[str, Any]]:
+        return [log.notes for log in self.logs if not log.failed]
+
+    def check_input(self, inputs: str, limit: BadLimit) -> None:
+        """Refuse a result that rests on nothing, or on too much that was unreadable."""
+        reasons = self.group(UNREADABLE)
+        unreadable = sum(reasons.values())
+        examples = "".join(f"\n  {text}" for text in self.examples(UNREADABLE)[:3])
+        if unreadable == self.records:
+            examples = examples or "".join(f"\n  {t}" for t in self.examples(PASSED_OVER)[:3])
+            raise UserError(f"found nothing readable in {inputs}. Check the input.{examples}")
+        if not limit.allows(unreadable, self.records):
+            raise UserError(
+                f"{unreadable:,} of {self.records:,} records are unreadable, more than --max-bad "
+                f"({limit}). Mend them, or raise it to skip them.{examples}"
+            )
+
+    def skipped_lines(self) -> list[str]:
+        lines = []
+        for group, unit in ((UNREADABLE, "unreadable"), (PASSED_OVER, "passed over")):
+            lines += self._rows(group, f"{unit}: ")
+            lines += [f"{'':>14}  {text}" for text in self.examples(group)[:3]]
+        return lines
+
+    def lines(self, seconds: float) -> list[str]:
+        files = self.group(INPUT).get(FILES[1], 0)
+        lines = [
+            f"Read {_some(self.records, 'record')} in {_some(files, 'file')}, in {seconds:.1f} s."
+        ]
+        if INPUT not in self.counters:
+            lines = [f"Done in {seconds:.1f} s."]
+        lines += self.skipped_lines() + self._rows(DROPPED, "dropped: ")
+        for group in sorted(self.counters.keys() - {INPUT, UNREADABLE, PASSED_OVER, DROPPED}):
+            lines += self._rows(group, "" if group == "job" else f"{group}: ")
+        return lines + [f"The {name} run from {a} to {b}." for name, (a, b) in self.spans.items()]
+
+    def log_lines(self, everything: bool) -> list[str]:
+        lines = [f"[{log.name}] {line}" for log in self.logs for line in log.lines]
+        if everything or len(lines) <= _LOG_LINES_SHOWN:
+            return lines
+        more = f"... and {len(lines) - _LOG_LINES_SHOWN:,} more log lines; -v shows them all."
+        return [*lines[:_LOG_LINES_SHOWN], more]
+
+    def _rows(self, group: str, prefix: str) -> list[str]:
+        ranked = sorted(self.group(group).items(), key=lambda item: (-item[1], item[0]))
+        return [f"{amount:>12,}  {prefix}{name}" for name, amount in ranked]
+
+
+def _some(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,77 @@
+"""A task's standard error, which carries its counters, its notes and the job's own logging."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+COUNTER = "reporter:counter:"
+STATUS = "reporter:status:"
+NOTE = "mrjobs:note:"
+
+Counters = dict[str, dict[str, int]]  # by group, then by name
+
+
+def counter_line(group: str, name: str, amount: int) -> str:
+    group, name = (str(text).replace(",", ";").replace("\n", " ") for text in (group, name))
+    return f"{COUNTER}{group},{name},{amount}"
+
+
+def note_line(**fields: Any) -> str:
+    return NOTE + json.dumps(fields, default=str)
+
+
+@dataclass
+class TaskLog:
+    step: int  # from 0
+    stage: str  # mapper, combiner or reducer
+    number: int
+    text: str
+    failed: bool = False  # an attempt whose output and counters were thrown away
+
+    @property
+    def name(self) -> str:
+        return f"step {self.step + 1} {self.stage} {self.number}"
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """What the job logged or printed."""
+        lines = self.text.split("\n")
+        return [line for line in lines if line and not line.startswith((COUNTER, STATUS, NOTE))]
+
+    @cached_property
+    def notes(self) -> dict[str, Any]:
+        """`seconds`, `records_in`, `records_out`, `examples`, `spans`; `error` after a failure."""
+        notes: dict[str, Any] = {}
+        for text in self._after(NOTE):
+            try:
+                note = json.loads(text)
+            except ValueError:  # a task that was killed in mid-line
+                continue
+            # On Hadoop, a combiner shares its mapper's log.
+            if "error" in note or note.get("stage") == self.stage:
+                notes |= note
+        return notes
+
+    @cached_property
+    def counters(self) -> Counters:
+        counters: Counters = {}
+        for text in self._after(COUNTER):
+            fields = text.split(",")
+            if len(fields) == 3 and fields[2].strip().removeprefix("-").isdecimal():
+                names = counters.setdefault(fields[0], {})
+                names[fields[1]] = names.get(fields[1], 0) + int(fields[2])
+        return counters
+
+    def _after(self, prefix: str) -> list[str]:
+        return [line[len(prefix) :] for line in self.text.split("\n") if line.startswith(prefix)]
+
+
+def add_counters(many: Iterable[Mapping[str, Mapping[str, int]]]) -> Counters:
+    totals: dict[str, Counter[str]] = {}
+    for counters in many:
+        for group, names in counters.items():
+            totals.setdefault(group, Counter()).update(names)
+    return {group: dict(names) for group, names in totals.items()}
