@@ -90,6 +90,8 @@ def add_kit_options(job: Any) -> None:
         help="write N ordered part files, in place of one ordered result")  # fmt: skip
     add("output", "--merge-to", metavar="FILE_OR_URI", help="write the result as one file")
     add("output", "--report", metavar="FILE.html", help="write a page about the run")
+    add("output", "--dry-run", action="store_true",
+        help="with -r emr, print the cluster, steps and uploads, and create nothing")  # fmt: skip
     add("output", "--overwrite", action="store_true",
         help="replace earlier output, once the new result is complete")  # fmt: skip
 

@@ -37,9 +37,13 @@ class JobRunner(MRJobRunner):
 
     # Below this, a range of a file is not worth a task.
     SMALLEST_SPLIT = 1 << 20
+    DRY_RUNS = False
 
     def __init__(self, job: Any, **kwargs: Any) -> None:
+        if job.options.kit_dry_run and not self.DRY_RUNS:
+            raise UserError("--dry-run is for -r emr. Leave it out to run the job.")
         self.job = job
+        self.wants_logs = False  # set it to have logs fetched even where that is slow
         self.steps = steps_to_run(job)
         self.is_planned = reads_a_plan(job)
         self.destination: str | None = kwargs.pop("output_dir", None)
