@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from mrjobs.kit.frames import RankStep as RankStep
     from mrjobs.kit.frames import SortStep as SortStep
     from mrjobs.kit.job import Job as Job
+    from mrjobs.kit.kinds import BytesJob as BytesJob
+    from mrjobs.kit.kinds import RawJob as RawJob
+    from mrjobs.kit.kinds import RawStep as RawStep
+    from mrjobs.kit.protocols import BytesProtocol as BytesProtocol
+    from mrjobs.kit.protocols import JSONProtocol as JSONProtocol
     from mrjobs.kit.stock import MRStep as MRStep
 
 __version__ = "0.1.0"
@@ -28,6 +33,8 @@ _HOMES = {
     "inputs.text": ["Blocks"],
     "kit.frames": ["CountStep", "RankStep", "SortStep"],
     "kit.job": ["Job"],
+    "kit.kinds": ["BytesJob", "RawJob", "RawStep"],
+    "kit.protocols": ["BytesProtocol", "JSONProtocol"],
     "kit.stock": ["MRStep"],
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)

@@ -1,20 +1,27 @@
 """Puts a failure into the words that the user sees."""
 
 import errno
+import inspect
 import os
 import traceback
 from collections.abc import Iterable
 
 from mrjobs.errors import UserError
-from mrjobs.kit.stock import StepFailedException
+from mrjobs.kit.stock import StepFailedException, StockJob, is_about_unpacking
 from mrjobs.kit.tasklog import TaskLog
 
 DISK_FULL = "the disk is full. Free some space, or name another folder with --local-tmp-dir."
 
-_FRAMEWORK = tuple(
-    f"{os.sep}{folder}{os.sep}"
-    for folder in ("mrjob", f"mrjobs{os.sep}kit", f"mrjobs{os.sep}inputs")
+_KIT = os.path.dirname(__file__)
+_FRAMEWORK = (
+    inspect.getfile(StockJob.__base__ or StockJob),
+    os.path.join(_KIT, ""),
+    os.path.join(os.path.dirname(_KIT), "inputs", ""),
 )
+
+
+class TaskError(Exception):
+    """A fault of the job's that no traceback would show. It is told with the task's position."""
 
 
 class JobFailed(UserError, StepFailedException):
@@ -39,8 +46,13 @@ def describe(error: BaseException) -> str:
         from mrjobs.kit.task_entry import missing_module
 
         return missing_module(error.name or "")
+    place = "".join(f"\n{note}" for note in getattr(error, "__notes__", ()))
+    if isinstance(error, TaskError):
+        return f"{error}{place}"
+    if place and is_about_unpacking(error):
+        return f"the job gave something other than a pair ({error}). Use `yield key, value`.{place}"
     report = traceback.TracebackException.from_exception(error)
-    own = [frame for frame in report.stack if not any(f in frame.filename for f in _FRAMEWORK)]
+    own = [frame for frame in report.stack if not frame.filename.startswith(_FRAMEWORK)]
     if isinstance(error, OSError) and error.strerror and not hasattr(error, "__notes__"):
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     if own:

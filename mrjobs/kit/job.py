@@ -2,6 +2,8 @@
 
 import json
 import logging
+import operator
+import os
 import sys
 from collections.abc import Sequence
 from functools import cached_property
@@ -15,7 +17,8 @@ from mrjobs.kit.options import add_kit_options
 from mrjobs.kit.protocols import GroupingJSONProtocol, JSONProtocol
 from mrjobs.kit.stages import run_stage
 from mrjobs.kit.stock import StockJob
-from mrjobs.kit.task import Task
+from mrjobs.kit.streams import ByteLines
+from mrjobs.kit.task import Task, standard_output_claimed
 
 if TYPE_CHECKING:
     import polars as pl
@@ -39,7 +42,9 @@ class Job(StockJob):
     @classmethod
     def run(cls) -> None:
         job = cls()
-        job.execute()
+        with standard_output_claimed() as data:
+            job._kit_write_data_to(data)
+            job.execute()
         if job.is_task():
             sys.exit(0)
 
@@ -55,9 +60,9 @@ class Job(StockJob):
             return
         try:
             super().execute()
-        except BrokenPipeError:
-            sys.exit(141)
         except Exception as error:
+            if isinstance(error, BrokenPipeError) and not self.options.kit_input:
+                sys.exit(141)  # run by hand, and piped into `head`
             message = failures.describe(error)
             note = tasklog.note_line(error=message) + "\n" if self.options.kit_input else ""
             self.stderr.write(f"\nerror: {message}\n{note}".encode(errors="replace")[not note :])
@@ -81,15 +86,15 @@ class Job(StockJob):
     def count(self, name: str, amount: int = 1, group: str = DEFAULT_GROUP) -> None:
         """Add to a counter. It is cheap: the total is sent when the task ends."""
         if self._kit_task is None:
-            self.increment_counter(group, name, amount)
+            self.increment_counter(group, name, operator.index(amount))
         else:
-            self._kit_task.tally.counters[group, name] += amount.__index__()
+            self._kit_task.count((group, name), operator.index(amount))
 
     def increment_counter(self, group: Any, counter: Any, amount: int = 1) -> None:
         if self._kit_task is None or not isinstance(amount, int):
             super().increment_counter(group, counter, amount)
         else:
-            self._kit_task.tally.counters[str(group), str(counter)] += amount
+            self._kit_task.count((str(group), str(counter)), amount)
 
     def drop(self, rule: str, records: int = 1) -> None:
         """Count records that a rule leaves out. The closing summary lists each rule."""
@@ -121,7 +126,7 @@ class Job(StockJob):
     @cached_property
     def config(self) -> Any:
         """The JSON value in `--config FILE`, or None."""
-        return self._kit_config()
+        return self._kit_task.config if self._kit_task else self._kit_config()
 
     def _kit_config(self) -> Any:
         path = self.options.kit_config
@@ -129,15 +134,22 @@ class Job(StockJob):
             if self.NEEDS_CONFIG:
                 raise UserError(f"{type(self).__name__} needs a config. Add --config FILE.")
             return None
+        if not os.path.isfile(path):
+            problem = "is not a regular file" if os.path.exists(path) else "does not exist"
+            raise UserError(f"the config {path} {problem}. Name a file of JSON.")
         try:
             with open(path, "rb") as file:
                 return json.load(file)
-        except ValueError as error:
-            raise UserError(f"{path} is not JSON: {error}.") from None
+        except (ValueError, RecursionError) as error:
+            raise UserError(f"the config {path} is not JSON: {error}.") from None
 
     def _kit_reader(self) -> Reader:
-        # Protocols of bytes, whether mrjob's or ours, take lines that need not be text.
-        return self.READS or Lines(text="Bytes" not in type(self.input_protocol()).__name__)
+        if self.READS:
+            return self.READS
+        # A protocol of the user's own may decode in any way, so it gets the bytes.
+        protocol = type(self.input_protocol())
+        is_known = protocol.__module__ in ("mrjob.protocol", JSONProtocol.__module__)
+        return Lines() if is_known and "Bytes" not in protocol.__name__ else ByteLines()
 
     def _kit_usage_error(self, message: str) -> NoReturn:
         message = message.removeprefix("argument ").rstrip(".")

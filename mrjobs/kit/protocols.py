@@ -1,12 +1,21 @@
 """How keys and values travel between steps."""
 
+import codecs
 import json
+import re
 from typing import Any
 
 _encode = json.JSONEncoder().encode
 _encode_sorted = json.JSONEncoder(sort_keys=True).encode
 _encode_text = json.encoder.encode_basestring_ascii
 _decode = json.JSONDecoder().decode
+
+_NONE = rb"\N"
+# Hadoop drops a BOM at the start of a file.
+_ESCAPES = {b"\\": rb"\\", b"\t": rb"\t", b"\n": rb"\n", b"\r": rb"\r", codecs.BOM_UTF8: rb"\B"}
+_UNESCAPES = {escape: data for data, escape in _ESCAPES.items()}
+_SPECIAL = re.compile(rb"[\\\t\n\r]|\A\xef\xbb\xbf")
+_ESCAPE = re.compile(rb"\\.")
 
 
 class JSONProtocol:
@@ -46,7 +55,47 @@ class GroupingJSONProtocol(JSONProtocol):
     def read(self, line: bytes) -> tuple[Any, Any]:
         key, value, *written = line.split(b"\t")
         decoded = int(value) if value.isdigit() else _decode(value.decode())
-        return self._key(written[0] if written else key), decoded
+        # With SORT_VALUES, Hadoop adds an empty field to a line of two.
+        return self._key(written and written[0] or key), decoded
+
+
+class BytesProtocol:
+    """`key<TAB>value`, with \\\\, \\t, \\n and \\r escaped. A key may stand alone."""
+
+    def write(self, key: bytes | None, value: bytes | None) -> bytes:
+        if value is None:
+            return _escaped(key)
+        return _escaped(key) + b"\t" + _escaped(value)
+
+    def read(self, line: bytes) -> tuple[bytes | None, bytes | None]:
+        key, tab, value = line.rstrip(b"\r\n").partition(b"\t")
+        # With SORT_VALUES, Hadoop adds an empty third field.
+        return _unescaped(key), _unescaped(value.removesuffix(b"\t")) if tab else None
+
+
+class ShuffledBytesProtocol(BytesProtocol):
+    """Spells out a missing value: Hadoop would add a tab, and so make it an empty one."""
+
+    def write(self, key: bytes | None, value: bytes | None) -> bytes:
+        return _escaped(key) + b"\t" + _escaped(value)
+
+
+def _escaped(data: bytes | None) -> bytes:
+    if data is None:
+        return _NONE
+    if not isinstance(data, bytes | bytearray):
+        raise TypeError(f"it takes bytes or None, not {type(data).__name__}")
+    if _SPECIAL.search(data):
+        return _SPECIAL.sub(lambda found: _ESCAPES[found[0]], data)
+    return bytes(data)
+
+
+def _unescaped(field: bytes) -> bytes | None:
+    if b"\\" not in field:
+        return field
+    if field == _NONE:
+        return None
+    return _ESCAPE.sub(lambda found: _UNESCAPES.get(found[0], found[0]), field)
 
 
 def _json(value: Any) -> str:

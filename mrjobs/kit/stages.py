@@ -1,29 +1,41 @@
 """Runs a stage of an ordinary mrjob step, with the job's protocols."""
 
+import importlib
+import io
 import os
+import reprlib
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import groupby
-from typing import Any, BinaryIO
+from itertools import chain, groupby
+from typing import Any, BinaryIO, TypeVar
 
 from mrjobs.errors import UserError
-from mrjobs.inputs.source import Source
+from mrjobs.inputs.opening import open_piece
+from mrjobs.inputs.plan import Piece
+from mrjobs.inputs.source import Block, Source
+from mrjobs.inputs.tally import FILES
 from mrjobs.inputs.text import text_blocks
+from mrjobs.kit import streams
+from mrjobs.kit.failures import TaskError
 from mrjobs.kit.steps import StreamStep, steps_to_run
 from mrjobs.kit.task import Task
 
+Item = TypeVar("Item")
+
+_DECOMPRESSED_FOR_RAW = {".gz": "gzip", ".bz2": "bz2"}  # as mrjob does
+
 
 def run_stage(job: Any, step_number: int, stage: str) -> None:
-    steps = steps_to_run(job)
-    if not 0 <= step_number < len(steps):
-        raise UserError(f"--step-num must be from 0 to {len(steps) - 1} for this job.")
-    step = steps[step_number]
-    if stage != "mapper" and stage not in step.description(step_number):
-        raise UserError(f"step {step_number} has no {stage}. Check --step-num.")
     with Task(job, step_number, stage) as task:
+        steps = steps_to_run(job)
+        if not 0 <= step_number < len(steps):
+            raise UserError(f"--step-num must be from 0 to {len(steps) - 1} for this job.")
+        step = steps[step_number]
+        if stage != "mapper" and stage not in step.description(step_number):
+            raise UserError(f"step {step_number} has no {stage}. Check --step-num.")
         if isinstance(step, StreamStep):
             step.run(task)
         elif task.reads_files:
@@ -38,50 +50,25 @@ def run_stage(job: Any, step_number: int, stage: str) -> None:
             _write(task, write, process(_read(task, read, task.input), step_number))
 
 
-def _read(task: Task, read: Any, lines: Iterable[bytes]) -> Iterator[tuple[Any, Any]]:
-    for task.records_in, line in enumerate(lines, 1):
-        yield read(line.rstrip(b"\r\n"))
-
-
-def _write(task: Task, write: Any, pairs: Iterable[tuple[Any, Any]]) -> None:
-    send, written = task.output.write, 0
-    for key, value in pairs:
-        send(write(key, value) + b"\n")
-        written += 1
-    task.records_out += written
-
-
-def _map_files(task: Task, step: Any) -> None:
-    job = task.job
-    if step["mapper_cmd"]:
-        for source in announced(task.sources()):
-            _pipe_through(step.render_mapper()["command"], source, task.output)
-        return
-    read, write = job.pick_protocols(0, "mapper")
-    if job.READS:
-        records = job.READS.records(announced(task.sources()), task.context)
-        _write(task, write, job.map_pairs((None, record) for record in records))
-        return
-    # mrjob starts a task for each file, so each file gets a job object of its own.
-    reader = job._kit_reader()
+def each_file(
+    task: Task, read: Callable[[Source], Iterator[Item]]
+) -> Iterator[tuple[Any, Iterator[Item]]]:
+    """A new job object and the items of each file that has any, as mrjob has a task for each."""
     for source in announced(task.sources()):
-        fresh = job._kit_fresh_copy()
-        if step["mapper_raw"]:
-            if source.is_first:
-                with _as_path(source) as path:
-                    task.tally.read()
-                    fresh.options.args = [path, _uri(source).removeprefix("file://")]
-                    _write(task, write, fresh.map_pairs(()))
-        elif reader.text and not source.is_text:
-            list(reader.read(source))  # passes the file over
-        elif step["mapper_pre_filter"]:
-            with tempfile.TemporaryFile() as kept:
-                _pipe_through(step["mapper_pre_filter"], source, kept)
-                kept.seek(0)
-                source.line = 0
-                _write(task, write, fresh.map_pairs(_read(task, read, kept)))
-        else:
-            _write(task, write, fresh.map_pairs(map(read, reader.read(source))))
+        items = read(source)
+        for first in items:
+            yield task.job._kit_fresh_copy(), chain([first], items)
+            break
+
+
+@contextmanager
+def as_own_task() -> Iterator[None]:
+    """`sys.exit()` in a mapper ends the work on one file, not on those packed with it."""
+    try:
+        yield
+    except SystemExit as stop:
+        if stop.code:
+            raise
 
 
 def announced(sources: Iterable[Source]) -> Iterator[Source]:
@@ -90,38 +77,115 @@ def announced(sources: Iterable[Source]) -> Iterator[Source]:
         _set_jobconf("start", str(piece.start))
         _set_jobconf("length", str(piece.length))
         for source in run:
-            _set_jobconf("file", _uri(source))
+            _set_jobconf("file", _uri(source.name))
             yield source
+
+
+def _read(task: Task, read: Any, lines: Iterable[bytes]) -> Iterator[tuple[Any, Any]]:
+    for task.records_in, line in enumerate(lines, 1):
+        yield read(line.rstrip(b"\r\n"))
+
+
+def _write(task: Task, write: Any, pairs: Iterable[tuple[Any, Any]]) -> None:
+    send, written = task.output.write, 0
+    for key, value in pairs:
+        try:
+            line = write(key, value) + b"\n"
+        except (TypeError, ValueError, AttributeError) as error:
+            protocol = type(getattr(write, "__self__", write)).__name__
+            pair = reprlib.repr((key, value))
+            problem = f"the job gave {pair}, which {protocol} cannot write: {error}."
+            raise TaskError(problem) from None
+        send(line)
+        written += 1
+    task.records_out += written
+
+
+def _map_files(task: Task, step: Any) -> None:
+    job, reader = task.job, task.job._kit_reader()
+    for name in ("mapper_cmd", "mapper_pre_filter", "mapper_raw"):
+        if job.READS and step[name]:
+            raise UserError(f"{name} cannot be used with READS. Remove one of them.")
+    if step["mapper_cmd"]:
+        for _, blocks in each_file(task, streams.byte_blocks):
+            with _piped_through(step.render_mapper()["command"], blocks) as output:
+                task.output.writelines(streams.whole_lines(output))
+        return
+    read, write = job.pick_protocols(0, "mapper")
+    if job.READS:
+        records = reader.records(announced(task.sources()), task.context)
+        _write(task, write, job.map_pairs((None, record) for record in records))
+    elif step["mapper_raw"]:
+        _map_whole_files(task, write)
+    elif step["mapper_pre_filter"]:
+        for fresh, blocks in each_file(task, text_blocks if reader.text else streams.byte_blocks):
+            with _piped_through(step["mapper_pre_filter"], blocks) as kept, as_own_task():
+                if task.context.source:
+                    task.context.source.line = 0  # the filter hides which line it is
+                _write(task, write, fresh.map_pairs(_read(task, read, kept)))
+    else:
+        for fresh, lines in each_file(task, reader.read):
+            with as_own_task():
+                _write(task, write, fresh.map_pairs(map(read, lines)))
+
+
+def _map_whole_files(task: Task, write: Any) -> None:
+    """`mapper_raw` gets every file, even an empty one or a zip, which may be a spreadsheet."""
+    for piece in task.pieces():
+        if piece.start:
+            continue
+        task.context.source = Source(piece.name, piece, task.context, b"", None, io.BytesIO)
+        task.tally.read()
+        task.tally.counters[FILES] += 1
+        _set_jobconf("file", _uri(piece.name))
+        fresh = task.job._kit_fresh_copy()
+        with _as_path(piece) as path, as_own_task():
+            uri = piece.location if piece.location == path else piece.name
+            fresh.options.args = [path, uri]
+            _write(task, write, fresh.map_pairs(()))
+        task.tally.advance(piece.size or 0)
 
 
 def _set_jobconf(name: str, value: str) -> None:
     os.environ[f"mapreduce_map_input_{name}"] = os.environ[f"map_input_{name}"] = value
 
 
-def _uri(source: Source) -> str:
-    return source.name if "://" in source.name else f"file://{source.name}"
+def _uri(name: str) -> str:
+    return name if "://" in name else f"file://{name}"
 
 
 @contextmanager
-def _as_path(source: Source) -> Iterator[str]:
-    piece = source.piece
-    if source.plain and piece.offset is None and piece.location.startswith("/"):
+def _as_path(piece: Piece) -> Iterator[str]:
+    stem, ending = os.path.splitext(piece.name)
+    codec = _DECOMPRESSED_FOR_RAW.get(ending)
+    is_local = piece.offset is None and piece.location.startswith("/")
+    if is_local and not codec:
         yield piece.location
         return
-    ending = os.path.splitext(source.name)[1][:16]
-    with source.binary() as content, tempfile.NamedTemporaryFile(suffix=ending) as copy:
-        shutil.copyfileobj(content, copy)
+    ending = os.path.splitext(stem)[1] if codec else ending
+    with open_piece(piece) as file, tempfile.NamedTemporaryFile(suffix=ending[:16]) as copy:
+        try:
+            shutil.copyfileobj(importlib.import_module(codec).open(file) if codec else file, copy)
+        except Exception as error:
+            if not codec or isinstance(error, UserError) or getattr(error, "errno", None):
+                raise
+            raise UserError(f"{piece.name} is damaged or cut short. Get it again.") from None
         copy.flush()
         yield copy.name
 
 
-def _pipe_through(command: str, source: Source, output: BinaryIO) -> None:
-    output.flush()
-    with subprocess.Popen(command, shell=True, stdin=subprocess.PIPE, stdout=output) as process:
-        assert process.stdin is not None
-        with suppress(BrokenPipeError), process.stdin:  # the command may stop reading early
-            for block in text_blocks(source):
-                process.stdin.write(block.data)
-    # grep exits with 1 when it keeps nothing.
-    if process.returncode and (process.returncode != 1 or "grep" not in command):
-        raise UserError(f"`{command}` failed with status {process.returncode} on {source.name}.")
+@contextmanager
+def _piped_through(command: str, blocks: Iterator[Block]) -> Iterator[BinaryIO]:
+    with tempfile.TemporaryFile() as output:
+        with subprocess.Popen(command, shell=True, stdin=subprocess.PIPE, stdout=output) as process:
+            assert process.stdin is not None
+            with suppress(BrokenPipeError), process.stdin:  # the command may stop reading early
+                process.stdin.writelines(block.data for block in blocks)
+        check_status(command, process.returncode)
+        output.seek(0)
+        yield output
+
+
+def check_status(command: str, status: int) -> None:
+    if status and (status != 1 or "grep" not in command):  # grep's 1 means that it kept nothing
+        raise TaskError(f"`{command}` failed with status {status}.")

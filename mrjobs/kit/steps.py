@@ -16,6 +16,11 @@ class StreamStep(MRStep):
     def run(self, task: Task) -> None:
         raise NotImplementedError
 
+    def read_result(self, line: bytes) -> tuple[Any, Any]:
+        """A line of the job's result as a pair: the text before the first tab, and the rest."""
+        key, tab, value = line.decode().partition("\t")
+        return key, value if tab else None
+
     def for_more_reducers(self) -> "StreamStep":
         """A step to follow this one, to deal its result into part files."""
         return DealStep()

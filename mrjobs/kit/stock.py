@@ -5,6 +5,7 @@ The runners in `mrjobs.kit.runners` extend mrjob's runners, and use their privat
 
 import copy
 import sys
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,12 +28,34 @@ def _without_setuptools() -> Iterator[None]:
 
 with _without_setuptools():
     from mrjob.job import MRJob
+    from mrjob.protocol import BytesValueProtocol
     from mrjob.step import MRStep, StepFailedException
 
-__all__ = ["MRStep", "StepFailedException", "StockJob"]
+__all__ = ["BytesValueProtocol", "MRStep", "StepFailedException", "StockJob"]
 
 _SET_BY_MRJOB = {"arg_parser", "options", "_cl_args", "_stdin", "_stdout", "_stderr"}
 _SET_BY_MRJOB |= {"_passthru_arg_dests", "_file_arg_dests", "_kit_task", "_kit_groups"}
+_CONFIG_IN_TASKS = "mrjobs-config.json"
+
+
+def methods_of(step: Any) -> dict[str, Any]:
+    """The functions and commands that an MRStep was given, by their names."""
+    return {name: method for name, method in step._steps.items() if method}
+
+
+def key_in_hand(error: BaseException) -> list[Any]:
+    """The key whose values a combiner or a reducer had when it raised, or an empty list."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_code is MRJob._combine_or_reduce_pairs.__code__ and "key" in frame.f_locals:
+            return [frame.f_locals["key"]]
+    return []
+
+
+def is_about_unpacking(error: BaseException) -> bool:
+    """Whether mrjob itself raised it, on taking what a job yielded for a key and a value."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    loops = (MRJob.map_pairs.__code__, MRJob._combine_or_reduce_pairs.__code__)
+    return frame.f_code in loops and ("unpack" in str(error) or "not iterable" in str(error))
 
 
 class StockJob(MRJob):
@@ -40,7 +63,14 @@ class StockJob(MRJob):
         return runners.runner_class(self.options.runner or "inline")
 
     def _runner_kwargs(self) -> dict[str, Any]:
-        return {**super()._runner_kwargs(), "job": self}
+        settings = {**super()._runner_kwargs(), "job": self}
+        arguments = settings["extra_args"]
+        for at, argument in enumerate(arguments[:-1]):
+            if argument == "--config" and self.options.kit_config:
+                # mrjob would cut the path at a #, and Hadoop its name at a comma.
+                path = self.options.kit_config
+                arguments[at + 1] = {"type": "file", "path": path, "name": _CONFIG_IN_TASKS}
+        return settings
 
     def _print_help(self, options: Any) -> None:
         from mrjobs.kit.options import help_text
