@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from mrjobs.kit.kinds import RawStep as RawStep
     from mrjobs.kit.protocols import BytesProtocol as BytesProtocol
     from mrjobs.kit.protocols import JSONProtocol as JSONProtocol
+    from mrjobs.kit.runs.run import Run as Run
+    from mrjobs.kit.runs.run import RunFailed as RunFailed
+    from mrjobs.kit.runs.tries import Status as Status
+    from mrjobs.kit.runs.tries import Try as Try
     from mrjobs.kit.stock import MRStep as MRStep
 
 __version__ = "0.1.0"
@@ -35,6 +39,8 @@ _HOMES = {
     "kit.job": ["Job"],
     "kit.kinds": ["BytesJob", "RawJob", "RawStep"],
     "kit.protocols": ["BytesProtocol", "JSONProtocol"],
+    "kit.runs.run": ["Run", "RunFailed"],
+    "kit.runs.tries": ["Status", "Try"],
     "kit.stock": ["MRStep"],
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)
