@@ -1,7 +1,10 @@
 """The integers, strings and keys that Accumulo's binary files are made of."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
+from mrjobs.errors import UserError
 from mrjobs.inputs.accumulo.entries import Entry
 
 
@@ -12,6 +15,14 @@ class Unreadable(Exception):
 class Damaged(Unreadable):
     def __init__(self, sign: str) -> None:
         super().__init__(f"is damaged or cut short ({sign}). Copy it from the table again.")
+
+
+@contextmanager
+def naming(file: str) -> Iterator[None]:
+    try:
+        yield
+    except Unreadable as problem:
+        raise UserError(f"{file} {problem}") from None
 
 
 class Region(NamedTuple):

@@ -54,6 +54,8 @@ def parse_change(line: bytes, now: int) -> tuple[Entry, bytes | None]:
             value = attached if equals else next(remaining, None)
             if name not in _OPTIONS or value is None:
                 raise ValueError("an unknown or empty option (put -- before words with a dash)")
+            if not equals and re.fullmatch(rb'"[^"]*"', value):  # The shell unquotes it again.
+                value = value[1:-1]
             options.setdefault(_OPTIONS[name], value)
         else:
             arguments.append(word)

@@ -1,18 +1,13 @@
 """What `exporttable` says of a table: its files, the rows each one serves, and its settings."""
 
 import re
-import zipfile
-import zlib
 from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from mrjobs.inputs.accumulo.binary import Cursor, Damaged, Unreadable
 from mrjobs.inputs.accumulo.entries import Entry
-
-METADATA_NAME = "exportMetadata.zip"
-MAX_METADATA_SIZE = 128 << 20
 
 _SCAN_ITERATOR = re.compile(r"table\.iterator\.scan\.[^.]+")
 # These drop old versions or merge values, which leaves every cell in place.
@@ -38,13 +33,8 @@ class Export:
     filters: list[str]  # Java classes that scans apply, and that may hide or change cells.
 
 
-def read_export(file: IO[bytes]) -> Export:
-    """Reads an exportMetadata.zip."""
-    try:
-        with zipfile.ZipFile(file) as archive:
-            metadata, config = (_member(archive, n) for n in ("metadata.bin", "table_config.txt"))
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError) as error:
-        raise Damaged("it is not the zip file that exporttable writes") from error
+def read_export(metadata: bytes, config: bytes) -> Export:
+    """Reads the metadata.bin and the table_config.txt of an exportMetadata.zip."""
     settings = dict(line.partition("=")[::2] for line in config.decode("latin-1").splitlines())
     iterators = [
         value.partition(",")[2].strip()
@@ -56,16 +46,6 @@ def read_export(file: IO[bytes]) -> Export:
         settings.get("table.security.scan.visibility.default", "").encode("latin-1"),
         [name for name in iterators if not _KEEPS_CELLS.fullmatch(name)],
     )
-
-
-def _member(archive: zipfile.ZipFile, name: str) -> bytes:
-    member = archive.getinfo(name)
-    if member.compress_type > zipfile.ZIP_DEFLATED or member.header_offset < 0:
-        raise zipfile.BadZipFile
-    if member.file_size > MAX_METADATA_SIZE:
-        raise Unreadable(f"holds a {name} above the limit of {MAX_METADATA_SIZE >> 20} MiB.")
-    with archive.open(member) as content:
-        return content.read(MAX_METADATA_SIZE)
 
 
 def _files(metadata: Cursor) -> dict[str, list[Share]]:

@@ -35,7 +35,8 @@ _CREATETABLE_OPTIONS_WITH_VALUES = set(
 _PROMPT = re.compile(rb" *[^\s@]+@[^\s>]+(?: ([\w.]+))?>(?: |$)")
 _LOG = re.compile(rb"\d{4}-\d\d-\d\d[T ][\d:,.]+ \[[\w.$]+\] ([A-Z]+) *: ")
 _CHATTER = re.compile(
-    rb"\s*$|\s*#|-( |$)|-+ hit any key to continue|Shell - Apache Accumulo|SLF4J|Loading config"
+    rb"\s*$|\s*#|-( |$)|-+ hit any key to continue|Shell - Apache Accumulo"
+    rb"|SLF4J|Loading configuration|Password:|\$ .*accumulo"
 )
 
 
@@ -63,7 +64,23 @@ def _is_typed(line: bytes) -> bool:
 
 
 def is_command(line: bytes) -> bool:
-    return bool(_prompt(line) or _command(line))
+    """Whether this surely is a command. One word cannot tell: `user 1,f,q,v` is a row of CSV."""
+    if _prompt(line) or line.strip().lower() in _COMMANDS:
+        return True
+    if b"]\t" in line or _command(line) not in _CHANGES:
+        return False
+    try:
+        return bool(parse_change(line.strip(), UNTIMED))
+    except ValueError:
+        return False
+
+
+def is_prompted(line: bytes) -> bool:
+    return _prompt(line) is not None
+
+
+def may_be_command(line: bytes) -> bool:
+    return bool(_command(line))
 
 
 def is_chatter(line: bytes) -> bool:

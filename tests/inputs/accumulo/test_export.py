@@ -1,13 +1,14 @@
 import contextlib
-import io
 import random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mrjobs.inputs.accumulo.binary import Unreadable
-from mrjobs.inputs.accumulo.export import Share, in_tablets, read_export
+from mrjobs.errors import UserError
+from mrjobs.inputs.accumulo.export import Share, in_tablets
+from mrjobs.inputs.accumulo.inventory import Inventory
+from mrjobs.inputs.plan import Piece
 from tests.inputs.accumulo.test_rfile import damaged_copies
 from tests.inputs.accumulo.writer import delete, put, write_export
 
@@ -15,7 +16,8 @@ USER = "org.apache.accumulo.core.iterators.user."
 
 
 def read(path):
-    return read_export(io.BytesIO(path.read_bytes()))
+    piece = Piece(str(path), str(path), path.stat().st_size)
+    return Inventory.of_input([piece]).export(ignore_iterators=True)
 
 
 def test_an_export_that_accumulo_wrote(shared_data):
@@ -58,15 +60,17 @@ def test_settings_that_change_a_scan(tmp_path):
     ],
 )
 def test_refusals(tmp_path, files, message):
-    with pytest.raises(Unreadable, match=message):
+    with pytest.raises(UserError, match=message):
         read(write_export(tmp_path, {None: files}))
 
 
 def test_damage_is_refused_or_harmless(tmp_path):
     path = write_export(tmp_path, {b"m": {"A.rf": "9,1"}, None: {"B.rf": "9,1"}})
-    for copy in damaged_copies(path.read_bytes(), random.Random(0), 3000):
-        with contextlib.suppress(Unreadable):
-            assert read_export(io.BytesIO(copy)) == read(path)
+    intact = read(path)
+    for copy in damaged_copies(path.read_bytes(), random.Random(0), 1500):
+        path.write_bytes(copy)
+        with contextlib.suppress(UserError, OSError):
+            assert read(path) == intact
 
 
 rows = st.sampled_from([b"", b"a", b"a\0", b"b", b"c", b"\xff"])

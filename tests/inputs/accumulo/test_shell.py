@@ -48,6 +48,7 @@ def test_escaping_can_be_undone(raw):
         (r"""insert "" 'a "b' c\ \xe9\\ v""", put("", 'a "b', b"c \xe9\\", "", NEXT)),
         ('insert r f"q"v', put("r", "f", "q", "", NEXT)),
         ("insert r é q v -l a|b -ts -4", put("r", "é", "q", "a|b", -4)),
+        ("insert r f q v -l '\"a\"'", put("r", "f", "q", "a", NEXT)),
         ("insert -- r f -q -5", put("r", "f", "-q", "", NEXT)),
         ("delete --timestamp=7 r f q --visibility-label a", delete("r", "f", "q", "a", 7)),
         ("root@uno t> delete r f q", delete("r", "f", "q", "", NEXT)),
