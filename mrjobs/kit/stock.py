@@ -72,6 +72,9 @@ class StockJob(MRJob):
                 arguments[at + 1] = {"type": "file", "path": path, "name": _CONFIG_IN_TASKS}
         return settings
 
+    def _kit_make_runner(self, runner_class: type) -> Any:
+        return runner_class(**self._runner_kwargs())
+
     def _print_help(self, options: Any) -> None:
         from mrjobs.kit.options import help_text
 
