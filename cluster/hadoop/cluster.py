@@ -39,12 +39,11 @@ DAEMONS = {
 
 
 def node_environment(home: Path) -> dict[str, str]:
-    """What daemons and tasks see. `python3` on the nodes is the Python that started them."""
     return {
         "JAVA_HOME": install.java()["java.home"],
         "HADOOP_HOME": str(home),
         "HADOOP_CONF_DIR": str(home / "etc/hadoop"),
-        "PATH": f"{home}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "PATH": settings.node_path(home),
         "LANG": "C.UTF-8",
         "AWS_EC2_METADATA_DISABLED": "true",
     }

@@ -1,7 +1,9 @@
 """The configuration of a Hadoop that lives on loopback and runs small jobs quickly."""
 
+import os
 import random
 import socket
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -34,6 +36,11 @@ def free_addresses(count: int) -> list[str]:
                 continue
         addresses.append(f"{HOST}:{port}")
     return addresses
+
+
+def node_path(home: Path) -> str:
+    """`python3` on the nodes is the Python that started them."""
+    return f"{home}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}"
 
 
 def jvm_flags(home: Path) -> list[str]:
@@ -120,8 +127,9 @@ def sites(home: Path) -> dict[str, dict[str, object]]:
             "yarn.nodemanager.resource.memory-mb": 2048,
             "yarn.nodemanager.container-monitor.enabled": "false",
             "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage": 100,
-            "yarn.nodemanager.env-whitelist": "JAVA_HOME,HADOOP_HOME,HADOOP_CONF_DIR,PATH,LANG,"
+            "yarn.nodemanager.env-whitelist": "JAVA_HOME,HADOOP_HOME,HADOOP_CONF_DIR,LANG,"
             "AWS_EC2_METADATA_DISABLED",
+            "yarn.nodemanager.force.path": node_path(home),
             "yarn.log-aggregation-enable": "true",
             "yarn.log.server.url": f"http://{addresses['mapreduce.jobhistory.webapp.address']}"
             "/jobhistory/logs",

@@ -15,6 +15,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 from xml.etree import ElementTree
@@ -51,13 +52,20 @@ def hadoop_command() -> list[str]:
 
 def java_environment() -> dict[str, str]:
     # In another locale, Java turns the non-ASCII letters of a path into question marks.
-    return os.environ | {"LC_ALL": "C.UTF-8"}
+    environment = os.environ | {"LC_ALL": "C.UTF-8"}
+    if "CONTAINER_ID" in environment:  # a task may run as YARN's own user
+        environment.setdefault("HADOOP_USER_NAME", getpass.getuser())
+    return environment
 
 
 def qualified(uri: str) -> str:
     """The one spelling of a location, with its name node."""
     authority, path = _split(uri)
     return f"hdfs://{authority}{path}"
+
+
+def path_of(uri: str) -> str:
+    return _split(uri)[1]
 
 
 def literal(uri: str) -> str:
@@ -76,10 +84,17 @@ def fs(doing: str, *arguments: str) -> str:
         env=java_environment(),
         stdin=subprocess.DEVNULL,
         capture_output=True,
+        process_group=0,  # Ctrl-C is for the caller to act on
     )
     if done.returncode:
         raise _failure(doing, done.stderr)
     return done.stdout.decode(errors="replace")
+
+
+def put(doing: str, path: str, uri: str, *flags: str, private: bool = False) -> None:
+    """Copies a local file or folder, following links, to a place that does not exist yet."""
+    settings = ["-D", "fs.permissions.umask-mode=077"] if private else []
+    fs(doing, *settings, "-put", *flags, Path(path).absolute().as_uri(), uri)
 
 
 def entries(pattern: str, *flags: str) -> list[Entry] | None:

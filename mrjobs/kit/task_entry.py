@@ -14,6 +14,7 @@ from typing import Any
 CODE_ARCHIVE = "mrjobs-code.zip"
 JOB_FILE = "mrjobs-job.json"
 CODE_PATH_VARIABLE = "MRJOBS_CODE_PATH"
+RELAYED = "MRJOBS_RELAYED"  # set for a stage that mrjobs.kit.relay has started
 
 _PACKAGES = {
     "backports": "backports.zstd",
@@ -25,11 +26,11 @@ _PACKAGES = {
 }
 
 
-def missing_module(module: str) -> str:
+def missing_module(module: str, python: str = sys.executable) -> str:
     module = module.partition(".")[0]
     return (
         f"a task's Python has no module {module!r}. Where tasks run, install it:\n"
-        f"{sys.executable} -m pip install {_PACKAGES.get(module, module)}"
+        f"{python} -m pip install {_PACKAGES.get(module, module)}"
     )
 
 
@@ -52,11 +53,32 @@ def load_class(reference: str) -> Any:
     return found
 
 
+def _note(**fields: str) -> None:
+    print(f"mrjobs:note:{json.dumps(fields)}", file=sys.stderr, flush=True)
+
+
 def _fail(message: str) -> None:
-    sys.exit(f"error: {message}\nmrjobs:note:{json.dumps({'error': message})}")
+    print(f"\nerror: {message}", file=sys.stderr)
+    _note(error=message)
+    os._exit(1)  # the relay may have a thread that waits for more input
+
+
+def _relay(job: Any) -> None:
+    from mrjobs.errors import UserError
+    from mrjobs.kit import relay
+
+    step, stage = int(sys.argv[-2].partition("=")[2]), sys.argv[-1].removeprefix("--")
+    try:
+        os._exit(relay.run(job["relay"], step, stage, job["sort_values"]))
+    except (UserError, OSError) as error:
+        _fail(str(error))
 
 
 def main() -> None:
+    is_relayed = os.environ.pop(RELAYED, None)
+    attempt = os.environ.get("mapreduce_task_attempt_id")  # noqa: SIM112
+    if attempt and not is_relayed:
+        _note(attempt=attempt)  # YARN names a log only by its container
     if sys.version_info < (3, 11):  # noqa: UP036
         _fail(f"tasks need Python 3.11 or later, not {sys.executable}. Set --python-bin.")
     here = os.getcwd()
@@ -64,8 +86,10 @@ def main() -> None:
     sys.path[:1] = [here, *code_path.split(os.pathsep)]
     with open(JOB_FILE) as file:
         job = json.load(file)
-    sys.argv += job["arguments"]
     os.environ.update(job["environment"])
+    if job.get("relay") and not is_relayed:
+        _relay(job)
+    sys.argv += job["arguments"]
     try:
         from mrjobs.kit.task import claim_standard_output
 

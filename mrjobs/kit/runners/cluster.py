@@ -1,6 +1,7 @@
 """What runners share whose tasks run on other machines: shipped code and uploaded input."""
 
 import os
+import re
 from typing import Any
 
 from mrjobs.inputs.locations import is_uri
@@ -19,8 +20,11 @@ class ClusterRunner(StartsTasksByEntry):
     SMALLEST_SPLIT = 32 << 20
 
     def __init__(self, **kwargs: Any) -> None:
+        arguments = enumerate(kwargs.get("extra_args") or ())
+        kwargs["extra_args"] = [_plainly_named(argument, number) for number, argument in arguments]
         super().__init__(**kwargs)
         self._uploaded: dict[str, str] = {}
+        self._job_script = self._script_path
 
     def _shared_location(self, path: str) -> str:
         """Where tasks will find a local file, once mrjob has uploaded it."""
@@ -29,10 +33,30 @@ class ClusterRunner(StartsTasksByEntry):
 
     def run(self) -> None:
         self._use_entry_script()
-        archive = os.path.join(self._get_local_tmp_dir(), task_entry.CODE_ARCHIVE)
+        archive = self._code_archive()
         write_code_archive(type(self.job), archive)
         self._working_dir_mgr.add("file", archive, name=task_entry.CODE_ARCHIVE)
         super().run()
+
+    def _code_archive(self) -> str:
+        return os.path.join(self._get_local_tmp_dir(), task_entry.CODE_ARCHIVE)
+
+    def _py_files(self) -> list[str]:
+        has_own_script = any(step["type"] == "spark" for step in self._get_steps())
+        return [*self._opts["py_files"], *[self._code_archive()] * has_own_script]
+
+    def _spark_script_path(self, step_num: int) -> str:
+        # A SparkStep is the job's own script, run as the driver.
+        if self._get_step(step_num)["type"] == "spark":
+            return str(self._interpolate_spark_script_path(self._job_script))
+        return str(super()._spark_script_path(step_num))
+
+    def _spark_script_args(self, step_num: int, last_step_num: int | None = None) -> list[str]:
+        uses_entry, self._uses_entry = self._uses_entry, False
+        try:
+            return list(super()._spark_script_args(step_num, last_step_num))
+        finally:
+            self._uses_entry = uses_entry
 
     def _bootstrap_mrjob(self) -> bool:
         return False  # the code archive holds it
@@ -80,3 +104,11 @@ class ClusterRunner(StartsTasksByEntry):
                 os.symlink(path, link)
             self._uploaded[path] = self._shared_location(link)
         return self._uploaded[path]
+
+
+def _plainly_named(argument: Any, number: int) -> Any:
+    """A file option such as --config "a, b.json" needs a name that fits in a list of URIs."""
+    if not isinstance(argument, dict) or argument.get("name"):
+        return argument
+    name, changes = re.subn(r"[^\w.-]", "_", os.path.basename(argument["path"]), flags=re.ASCII)
+    return {**argument, "name": f"{number}-{name}"} if changes else argument

@@ -1,5 +1,6 @@
 """Finds Spark and the Java that it needs, and sets it up to run on this machine."""
 
+import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -35,3 +36,29 @@ def local_settings(scratch: Path) -> dict[str, str]:
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
+
+
+def find_spark_submit() -> str:
+    """In SPARK_HOME, else this Python's pyspark package, else on PATH."""
+    package = importlib.util.find_spec("pyspark")
+    homes = [os.environ.get("SPARK_HOME"), package and os.path.dirname(package.origin or "")]
+    folders = [f"{home}/bin" for home in homes if home] + os.get_exec_path()
+    found = shutil.which("spark-submit", path=os.pathsep.join(folders))
+    if not found:
+        raise UserError(NO_SPARK)
+    require_java()
+    return found
+
+
+def local_environment(spark_submit: str, scratch: Path) -> dict[str, str]:
+    """`local-cluster` keeps its workers' files in SPARK_HOME, so it gets one made of links."""
+    environment = {"SPARK_LOCAL_IP": "127.0.0.1"}
+    installed = Path(shutil.which(spark_submit) or spark_submit).resolve().parent.parent
+    if (installed / "jars").is_dir():
+        home = scratch / "home"
+        home.mkdir()
+        for entry in installed.iterdir():
+            if entry.name != "work":
+                (home / entry.name).symlink_to(entry)
+        environment["SPARK_HOME"] = str(home)
+    return environment
