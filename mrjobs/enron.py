@@ -1,6 +1,7 @@
 """Who inside Enron wrote most to the outside world?"""
 
 import re
+from argparse import Namespace
 from collections.abc import Sequence
 
 import polars as pl
@@ -8,10 +9,15 @@ import polars as pl
 from mrjobs import CountStep, Job, RankStep, SortStep
 from mrjobs.inputs import timestamps
 from mrjobs.inputs.interactions import Interactions, pairs
+from mrjobs.inputs.window import OUTSIDE_THE_DATES, Window
 from mrjobs.kit.summary import Summary
 from mrjobs.kit.values import at_least, day, domain, time_zone
 
 ENRON_DOMAINS = ["enron.com", "enron.net", "enron.co.uk", "enrononline.com"]
+
+
+def dates_wanted(options: Namespace) -> Window | None:
+    return None if options.extract else Window(options.start, options.end, options.tz)
 
 
 class EnronContacts(Job):
@@ -23,7 +29,7 @@ class EnronContacts(Job):
       mrjobs enron -r local --start 2000-01-01 --end 2002-12-31 maildir.tar.gz
     """
 
-    READS = Interactions()
+    READS = Interactions(during=dates_wanted)
 
     def configure_args(self) -> None:
         super().configure_args()
@@ -95,16 +101,11 @@ class EnronContacts(Job):
         return rows.with_columns(timestamp=timestamps.standard(rows["timestamp"]))
 
     def outbound(self, mail: pl.DataFrame) -> pl.DataFrame:
-        options = self.options
-        days = timestamps.days(mail["timestamp"], options.tz)
-        self.note_span("dates", days)
-        mail = self.keep(mail, (days >= options.start) & (days <= options.end), "outside the dates")
         rows = self.addressed(mail)
         rows = self.keep(rows, self.is_inside("sender"), "sender is outside")
         rows = self.keep(rows, ~self.is_inside("recipient"), "recipient is inside")
-        return rows.with_columns(
-            instant=timestamps.instants(rows["timestamp"], options.tz).dt.epoch()
-        )
+        instants = timestamps.instants(rows["timestamp"], self.options.tz)
+        return rows.with_columns(instant=instants.dt.epoch())
 
     def addressed(self, mail: pl.DataFrame) -> pl.DataFrame:
         rows = self.keep(pairs(mail), pl.col("sender").is_not_null(), "no sender's address")
@@ -132,7 +133,7 @@ class EnronContacts(Job):
             return "no record has the addresses of both a sender and a recipient."
         if "senders below --min-count" in dropped:
             return f"no sender has a count of {options.min_count} or more. Lower --min-count."
-        if dropped.keys() == {"outside the dates"}:
+        if dropped.keys() == {OUTSIDE_THE_DATES}:
             return f"nothing is dated {options.start} to {options.end}. Set --start and --end."
         inside = ", ".join(options.domain or ENRON_DOMAINS)
         return f"in those dates, no mail went from {inside} to outside. Check --domain."

@@ -29,3 +29,8 @@ def read_cells(
         extra_columns="ignore",
         raise_if_empty=False,
     ).slice(misleads)
+
+
+def as_bytes(lines: pl.Series) -> bytes:
+    text: str = lines.str.join("\n").item()
+    return text.encode() + b"\n"

@@ -1,6 +1,7 @@
 """The reader of who wrote to whom and when, from mail or from tables."""
 
 import re
+from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -14,6 +15,7 @@ from mrjobs.inputs.layout import Layout
 from mrjobs.inputs.reader import Reader
 from mrjobs.inputs.source import NOT_TEXT, Context, Source
 from mrjobs.inputs.tally import EXAMPLES_KEPT
+from mrjobs.inputs.window import DaySieve, Window
 
 _HEADER = re.compile(rb"\n(date|from|to|cc|bcc)[ \t]*:(.*(?:\n[ \t].*)*)")
 _BATCH_SIZE = 4 << 20
@@ -23,9 +25,12 @@ _ANY_ORDER = frozenset(dates.ORDERS)
 class Interactions(Reader):
     """Frames with a row for each message or table row.
 
-    `timestamp` is valid ISO text. `sender` and `recipient` are still as written, so that a job
-    can drop rows by date before it pays for `pairs`.
+    `timestamp` is valid ISO text. `sender` and `recipient` are still as written: see `pairs`.
+    `during` gives, from the job's options, the days to keep.
     """
+
+    def __init__(self, during: Callable[[Namespace], Window | None] = lambda options: None) -> None:
+        self._during = during
 
     def add_options(self, add: Callable[..., object]) -> None:
         add(
@@ -36,13 +41,23 @@ class Interactions(Reader):
         )
 
     def records(self, sources: Iterator[Source], context: Context) -> Iterator[pl.DataFrame]:
+        window = self._during(context.options)
+        for frame in self._frames(sources, context, window):
+            if window and frame.height:
+                frame = window.rows_of(frame, context.tally)
+            if frame.height:
+                yield frame
+
+    def _frames(
+        self, sources: Iterator[Source], context: Context, window: Window | None
+    ) -> Iterator[pl.DataFrame]:
         mail = _MailBatch(context)
         for source in sources:
             found = mailfiles.messages(source)
             if found is None or mailfiles.may_be_a_title(source):
                 layout = interaction_layout(source)
                 if layout:
-                    yield from _table_frames(source, layout)
+                    yield from _table_frames(source, layout, window)
                     continue
             if found is None:
                 kind = "neither mail nor a table of timestamp, sender and recipient"
@@ -113,10 +128,12 @@ class _MailBatch:
         return _dated(frame, context, where, lambda texts: _given_orders(context))
 
 
-def _table_frames(source: Source, layout: Layout) -> Iterator[pl.DataFrame]:
+def _table_frames(source: Source, layout: Layout, window: Window | None) -> Iterator[pl.DataFrame]:
     order = _DayOrder(source, layout)
     recipients = [name for name in layout.columns if name.startswith("recipient")]
-    for cells in table.frames(source, layout):
+    can_sift = layout.columns["timestamp"] == 0 and not layout.multiline
+    sieve = DaySieve(window, source.tally) if window and can_sift else None
+    for cells in table.frames(source, layout, sieve):
         frame = pl.DataFrame(
             {
                 "timestamp": _joined(cells, ["timestamp", "time"], " "),

@@ -48,10 +48,11 @@ def divide(files: list[Piece], tasks: int, smallest: int = 1 << 20) -> list[list
     room = share
     for file, cost in zip(files, weights, strict=True):
         while len(shares) < tasks and cost > room:
-            cut = max(room, smallest)
+            cut = max(room * file.length // cost, smallest)
             if file.length - cut >= smallest and not file.name.endswith(_PACKED_ENDINGS):
                 shares[-1].append(file._replace(end=file.start + cut))
-                file, cost = file._replace(start=file.start + cut), cost - cut
+                cost -= cost * cut // file.length
+                file = file._replace(start=file.start + cut)
             elif not shares[-1] or cost < 2 * room:
                 break
             shares.append([])

@@ -9,6 +9,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, BinaryIO, cast
 
 from mrjobs.errors import UserError
@@ -16,7 +17,7 @@ from mrjobs.inputs.plan import Piece
 from mrjobs.inputs.tally import Tally
 
 HEAD_SIZE = 64 << 10
-BLOCK_SIZE = 2 << 20
+BLOCK_SIZE = 4 << 20
 MAX_RECORD_SIZE = 16 << 20
 NOT_TEXT = "not UTF-8 text (see --encoding)"
 
@@ -123,15 +124,16 @@ class Source:
         """The whole text, cut anywhere, with every line end made a newline."""
         return _with_newlines(self._as_utf8(self._whole()))
 
-    def blocks(self, split: bool = True, text: bool = True) -> Iterator[Block]:
+    def blocks(self, split: bool = True, text: bool = True, header: int = 0) -> Iterator[Block]:
         """The lines in this task's range; with `split` off, all of them or none.
 
         Lines that are not UTF-8 are counted as unreadable, and left empty. With `text` off,
-        bytes are passed on as they are, and only a newline ends a line.
+        bytes are passed on as they are, and only a newline ends a line. The first `header`
+        lines, which must lie in the head, always go to the first range.
         """
         is_range = self.piece.start or self.piece.end is not None
         if is_range and split and self.plain and self.context.encoding == "utf-8":
-            chunks = self._range(_ANY_LINE_END if text else _NEWLINE)
+            chunks = self._range(_ANY_LINE_END if text else _NEWLINE, header)
         elif self.is_first:
             chunks = self._whole()
         else:
@@ -156,11 +158,16 @@ class Source:
             yield data
             data = self.stream.read(BLOCK_SIZE) if more else b""
 
-    def _range(self, line_end: re.Pattern[bytes]) -> Iterator[bytes]:
-        # Neighbouring tasks move their shared border to the same line end.
+    def _range(self, line_end: re.Pattern[bytes], header: int) -> Iterator[bytes]:
+        top = [found.start() for found in islice(line_end.finditer(self.first_bytes), header)]
+
+        def border(position: int) -> int:
+            # Neighbouring tasks move their shared border to the same line end.
+            return self._after_line(max([position, *top]), line_end)
+
         start, end = self.piece.start, self.piece.end
-        end = (self.piece.size or 0) if end is None else self._after_line(end, line_end)
-        position = self._counted_from = start and self._after_line(start, line_end)
+        end = (self.piece.size or 0) if end is None else border(end)
+        position = self._counted_from = start and border(start)
         self.stream.seek(position)
         while position < end and (data := self.stream.read(min(BLOCK_SIZE, end - position))):
             position += len(data)

@@ -1,7 +1,8 @@
 """Readers of delimited tables: TSV, CSV and their relatives."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, count, repeat
 
 import polars as pl
 
@@ -9,13 +10,15 @@ from mrjobs.errors import UserError
 from mrjobs.inputs import columnar
 from mrjobs.inputs.layout import Layout, ends_inside_quotes, find_layout, split_cells
 from mrjobs.inputs.reader import Reader
-from mrjobs.inputs.source import MAX_RECORD_SIZE, NOT_TEXT, Block, Source
+from mrjobs.inputs.source import BLOCK_SIZE, MAX_RECORD_SIZE, NOT_TEXT, Block, Source
 
 LINE = "#line"
 
+Sieve = Callable[[pl.Series], pl.Series]
+
 
 class Tables(Reader):
-    """Polars frames of text columns, about 2 MiB at a time.
+    """Polars frames of text columns, about 4 MiB at a time.
 
     Name the columns to read, or none to read all that the header has. A keyword gives a
     column's other names: `Tables(family=["cf", "column family"])`.
@@ -49,23 +52,48 @@ class Rows(Tables):
                 yield row
 
 
-def frames(source: Source, layout: Layout) -> Iterator[pl.DataFrame]:
+def frames(source: Source, layout: Layout, sieve: Sieve | None = None) -> Iterator[pl.DataFrame]:
     """The layout's columns, perhaps with padding, and each row's line number in LINE.
 
     Blank rows and repeats of the header are left out. Rows of the wrong width are unreadable.
+    `sieve` marks the lines worth cutting into cells, and counts the others itself.
     """
     parser = _RowParser(source, layout)
-    is_split = layout.multiline is False and source.plain and not source.is_first
-    lines_to_skip = 0 if is_split else layout.first_line - 1
-    for block in source.blocks(split=not layout.multiline):
-        if block.first_line <= lines_to_skip:
-            *skipped, rest = block.data.split(b"\n", lines_to_skip - block.first_line + 1)
-            block = Block(rest, block.first_line + len(skipped))
-        frame = parser.parse(block) if block.data else None
-        if frame is not None and frame.height:
+    blocks = _below_the_header(source, layout)
+    for block, numbers in _sifted(blocks, sieve) if sieve else zip(blocks, repeat(None)):
+        frame = parser.parse(block, numbers)
+        if frame.height:
             source.tally.read(frame.height)
             yield frame
     parser.finish()
+
+
+def _below_the_header(source: Source, layout: Layout) -> Iterator[Block]:
+    header = layout.first_line - 1
+    for block in source.blocks(split=not layout.multiline, header=header):
+        if source.is_first and block.first_line <= header:
+            *skipped, rest = block.data.split(b"\n", header - block.first_line + 1)
+            block = Block(rest, block.first_line + len(skipped))
+        if block.data:
+            yield block
+
+
+def _sifted(blocks: Iterator[Block], sieve: Sieve) -> Iterator[tuple[Block, pl.Series]]:
+    """The lines that pass, with their numbers, gathered into blocks of a useful size again."""
+    texts: list[bytes] = []
+    numbers: list[pl.Series] = []
+    for block in chain(blocks, [None]):
+        if block:
+            lines = columnar.read_lines(block.data)
+            block.known_lines = len(lines)
+            kept = sieve(lines).arg_true()
+            if len(kept):
+                is_all = len(kept) == len(lines)
+                texts.append(block.data if is_all else columnar.as_bytes(lines.gather(kept)))
+                numbers.append(kept.cast(pl.Int64) + block.first_line)
+        if texts and (block is None or sum(map(len, texts)) > BLOCK_SIZE // 2):
+            yield Block(b"".join(texts), 0), pl.concat(numbers)
+            texts, numbers = [], []
 
 
 class _RowParser:
@@ -75,35 +103,33 @@ class _RowParser:
         self._source, self._layout = source, layout
         self._open_row: list[str] = []
         self._open_row_size = 0
-        self._schema = {**dict.fromkeys(layout.columns, pl.String), LINE: pl.UInt32}
+        self._schema = {**dict.fromkeys(layout.columns, pl.String), LINE: pl.Int64}
         # One cell more than a row should have shows the rows that are too long.
         self._cells = {str(at): pl.String for at in range(layout.width + 1)}
         mark = re.escape(layout.separator).replace("\\\t", r"\t").replace("\\ ", " ")
         cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)'
         self._regular_quoting = rf"\A(?:{cell}(?:{mark}{cell})*\n)*\z"
 
-    def parse(self, block: Block) -> pl.DataFrame:
+    def parse(self, block: Block, numbers: pl.Series | None) -> pl.DataFrame:
+        """`numbers` are those of the block's lines, unless they follow one another."""
         layout, data = self._layout, block.data
-        has_quotes = b'"' in data
-        if self._open_row or (has_quotes and not self._is_regularly_quoted(data)):
-            return self._by_line(enumerate(data.decode().split("\n")[:-1], block.first_line))
+        quote = '"' if b'"' in data else None
+        if self._open_row or (quote and not self._is_regularly_quoted(data)):
+            lines = data.decode().split("\n")[:-1]
+            counting = count(block.first_line) if numbers is None else numbers
+            return self._by_line(zip(counting, lines, strict=False))
         spaced = _single_spaced(data) if layout.separator == " " else data
-        cells = columnar.read_cells(
-            spaced, self._cells, layout.separator, '"' if has_quotes else None
-        )
+        cells = columnar.read_cells(spaced, self._cells, layout.separator, quote)
         block.known_lines = cells.height
-        numbers = pl.int_range(
-            block.first_line, block.first_line + cells.height, dtype=pl.UInt32, eager=True
-        )
-        frame = pl.DataFrame(
-            [cells[str(at)].alias(name) for name, at in layout.columns.items()]
-            + [numbers.alias(LINE)]
-        )
+        if numbers is None:
+            numbers = pl.int_range(block.first_line, block.first_line + cells.height, eager=True)
+        columns = [cells[str(at)].alias(name) for name, at in layout.columns.items()]
+        frame = pl.DataFrame([*columns, numbers.alias(LINE)])
         irregular = self._irregular(cells)
         if not irregular.any():
             return frame
-        lines = data.decode().split("\n")
-        redone = self._by_line((n, lines[n - block.first_line]) for n in numbers.filter(irregular))
+        lines, rows = data.decode().split("\n"), irregular.arg_true()
+        redone = self._by_line(zip(numbers.gather(rows), (lines[row] for row in rows), strict=True))
         return pl.concat([frame.filter(~irregular), redone]).sort(LINE)
 
     def finish(self) -> None:

@@ -12,7 +12,7 @@ DROPPED = "dropped"
 RECORDS = (INPUT, "records")
 FILES = (INPUT, "files")
 
-EXAMPLES_KEPT = 5
+EXAMPLES_KEPT = 3
 
 
 class Tally:

@@ -27,7 +27,7 @@ class Lines(Reader):
 
 
 class Blocks(Reader):
-    """Strings of about 2 MiB: whole lines, each ending in a newline."""
+    """Strings of about 4 MiB: whole lines, each ending in a newline."""
 
     def read(self, source: Source) -> Iterator[str]:
         for block in text_blocks(source):

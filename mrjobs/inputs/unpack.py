@@ -1,5 +1,6 @@
 """Reads inside compressed files and archives, known by their first bytes."""
 
+import errno
 import importlib
 import io
 import re
@@ -86,7 +87,7 @@ def _blaming(name: str) -> Iterator[None]:
     except (UserError, MemoryError):
         raise
     except Exception as error:
-        if isinstance(error, OSError) and error.errno:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise
         problem = "is cut short" if isinstance(error, EOFError) else f"cannot be unpacked ({error})"
         raise UserError(f"{name} {problem}. Get a sound copy of it.") from None

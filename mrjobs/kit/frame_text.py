@@ -61,11 +61,3 @@ def write_result(frames: Iterable[pl.DataFrame], sink: BinaryIO) -> int:
 def blocks(stream: BinaryIO, size: int) -> Iterator[bytes]:
     while block := stream.read(size):
         yield block if block.endswith(b"\n") else block + stream.readline()
-
-
-def marking_the_last(items: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
-    item = next(items, None)
-    while item is not None:
-        following = next(items, None)
-        yield item, following is None
-        item = following

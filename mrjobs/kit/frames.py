@@ -6,6 +6,7 @@ A job has either these steps or ordinary ones, not both.
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -23,10 +24,10 @@ Mapper = Callable[[Any], pl.DataFrame]
 Reducer = Callable[[pl.DataFrame], pl.DataFrame]
 
 _KEY = "key"
-_HIGHEST_COUNT = 2**63 - 1
-# A mapper adds up its rows in batches, and lets its totals go when they outgrow this.
-_BATCH_ROWS, _BATCH_FRAMES = 2_000_000, 16
-_TOTALS_BYTES = 32 << 20
+_HIGHEST_COUNT, _DIGITS = 2**63 - 1, 20
+# A mapper adds up its rows in batches, and lets its totals go when they outgrow a size.
+_BATCH_ROWS, _BATCH_FRAMES = 3_000_000, 16
+_TOTALS_BYTES = 40 << 20
 
 
 class FrameStep(StreamStep):
@@ -88,37 +89,38 @@ class CountStep(FrameStep):
 
     def read(self, blocks: Iterator[bytes], task: Task) -> Iterator[pl.DataFrame]:
         unfinished: list[pl.DataFrame] = []
-        for block, is_last in frame_text.marking_the_last(blocks):
-            rows = columnar.read_cells(block, {_KEY: pl.String, COUNT: pl.Int64}, "\t", None)
+        for block in blocks:
+            rows = _keys_and_counts(block)
             task.records_in += rows.height
-            rows = rows.with_columns(pl.col(_KEY).fill_null(""))
-            totals = _add_up(pl.concat([*unfinished, rows]), [_KEY])
-            if not is_last:  # the block's last key may go on in the next
+            totals = _add_up([*unfinished, rows], [_KEY])
+            unfinished = []
+            if len(block) >= self.BLOCK_SIZE:  # its last key may go on in the next block
                 goes_on = totals[_KEY] == rows[_KEY][-1]
                 unfinished, totals = [totals.filter(goes_on)], totals.filter(~goes_on)
-            yield frame_text.parted(totals[_KEY], self._by, " ").with_columns(totals[COUNT])
+            yield self._by_column(totals)
+        yield from map(self._by_column, unfinished)
+
+    def _by_column(self, totals: pl.DataFrame) -> pl.DataFrame:
+        return frame_text.parted(totals[_KEY], self._by, " ").with_columns(totals[COUNT])
 
     def _totals(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         totals: list[pl.DataFrame] = []
         for batch in _batches(frames):
-            counted = [frame for frame in batch if COUNT in frame.columns]
-            single = [self._keys(frame) for frame in batch if COUNT not in frame.columns]
-            totals += [self._keys(frame, pl.col(COUNT).cast(pl.Int64)) for frame in counted]
-            if single:
-                rows = (
-                    pl.concat(single)
-                    .lazy()
-                    .group_by(self._by)
-                    .agg(pl.len().cast(pl.Int64).alias(COUNT))
-                )
-                totals.append(rows.collect(engine="streaming"))
-            totals = [_add_up(pl.concat(totals), self._by)]
-            if totals[0].estimated_size() + 16 * totals[0].height > _TOTALS_BYTES:
-                yield totals.pop()
-        yield from totals
+            totals += self._added_up(batch)
+            if _size(totals) > _TOTALS_BYTES or len(totals) > _BATCH_FRAMES:
+                totals = [_add_up(totals, self._by)]
+                if _size(totals) > _TOTALS_BYTES // 2:
+                    yield totals.pop()
+        if totals:
+            yield _add_up(totals, self._by) if len(totals) > 1 else totals[0]
 
-    def _keys(self, frame: pl.DataFrame, *more: pl.Expr) -> pl.DataFrame:
-        return frame.select(pl.col(self._by).cast(pl.String).fill_null(""), *more)
+    def _added_up(self, batch: list[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        keys = pl.col(self._by).cast(pl.String).fill_null("")
+        for has_count, frames in groupby(batch, lambda frame: COUNT in frame.columns):
+            columns = [*self._by, COUNT] if has_count else self._by
+            rows = pl.concat([frame[columns] for frame in frames], how="vertical_relaxed")
+            total = pl.col(COUNT).cast(pl.Int64).sum() if has_count else pl.len().cast(pl.Int64)
+            yield rows.lazy().group_by(keys).agg(total.alias(COUNT)).collect(engine="streaming")
 
 
 class RankStep(FrameStep):
@@ -143,17 +145,17 @@ class RankStep(FrameStep):
             keyed = (frame for frame in [best] if frame is not None)
         # Byte order must be rank order, so the key starts with the count's complement.
         complement = (_HIGHEST_COUNT - pl.col(COUNT).cast(pl.Int128)).cast(pl.UInt64)
-        key = complement.cast(pl.String).str.zfill(20) + pl.col(_KEY)
-        return sum(
-            frame_text.write_lines(frame.select(key.alias(_KEY), COUNT), sink) for frame in keyed
-        )
+        key = (complement.cast(pl.String).str.zfill(_DIGITS) + pl.col(_KEY)).alias(_KEY)
+        return sum(frame_text.write_lines(frame.select(key, COUNT), sink) for frame in keyed)
 
     def read(self, blocks: Iterator[bytes], task: Task) -> Iterator[pl.DataFrame]:
         wanted = self._top
         for block in blocks:
-            rows = columnar.read_cells(block, {_KEY: pl.String, COUNT: pl.Int64}, "\t", None)
+            rows = _keys_and_counts(block)
             task.records_in += rows.height
-            rows = _ranked(rows.with_columns(pl.col(_KEY).str.slice(20)))
+            # Many small sorts of one column are far quicker than one sort of two.
+            ties = rows.group_by(COUNT).agg(pl.col(_KEY).str.slice(_DIGITS).sort())
+            rows = ties.sort(COUNT, descending=True).explode(_KEY)
             if wanted is not None:
                 rows = rows.head(wanted)
                 wanted -= rows.height
@@ -184,12 +186,20 @@ class SortStep(FrameStep):
             yield frame_text.parted(keys.fill_null("").sort(), self._columns)
 
 
-def _add_up(rows: pl.DataFrame, by: list[str]) -> pl.DataFrame:
-    return rows.group_by(by).agg(pl.col(COUNT).sum())
+def _keys_and_counts(lines: bytes) -> pl.DataFrame:
+    rows = columnar.read_cells(lines, {_KEY: pl.String, COUNT: pl.Int64}, "\t", None)
+    return rows.with_columns(pl.col(_KEY).fill_null(""))
 
 
-def _ranked(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.sort(COUNT, _KEY, descending=[True, False])
+def _add_up(frames: list[pl.DataFrame], by: list[str]) -> pl.DataFrame:
+    return (
+        pl.concat(frames).lazy().group_by(by).agg(pl.col(COUNT).sum()).collect(engine="streaming")
+    )
+
+
+def _size(frames: list[pl.DataFrame]) -> float:
+    # Polars leaves out the 16 bytes with which it points to each text.
+    return sum(frame.estimated_size() + 16 * frame.height * (frame.width - 1) for frame in frames)
 
 
 def _batches(frames: Iterable[pl.DataFrame]) -> Iterator[list[pl.DataFrame]]:

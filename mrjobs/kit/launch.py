@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from mrjobs.errors import UserError
+from mrjobs.inputs.positions import with_line_numbers
 from mrjobs.inputs.tally import UNREADABLE
 from mrjobs.kit import failures
 from mrjobs.kit.stock import StepFailedException
@@ -31,7 +32,7 @@ def launch(job: Any) -> None:
         _say(job, ["Stopped."])
         sys.exit(130)
     except (UserError, StepFailedException, OSError, MemoryError) as error:
-        _say(job, [f"error: {failures.describe(error)}"])
+        _say(job, [f"error: {with_line_numbers(failures.describe(error))}"])
         sys.exit(1)
 
 
@@ -82,14 +83,14 @@ def _stopping_on_signals() -> Iterator[None]:
 
 @contextmanager
 def _mrjob_logging(job: Any) -> Iterator[None]:
-    """Show how a cluster run goes. On one machine, mrjob's chatter is only for -v."""
+    """Show how a cluster run goes. mrjob's own chatter is for -v, except about EMR's clusters."""
     options = job.options
-    is_local = options.runner in (None, "inline", "local")
-    level = logging.WARNING if is_local or options.quiet else logging.INFO
     handler = logging.Handler()
     handler.emit = lambda record: _say(job, [handler.format(record)])  # type: ignore[method-assign]
     loggers = [logging.getLogger(name) for name in ("mrjob", "mrjobs", "__main__")]
     for logger in loggers:
+        is_chatter = logger.name == "mrjob" and options.runner != "emr"
+        level = logging.WARNING if is_chatter or options.quiet else logging.INFO
         logger.addHandler(handler)
         logger.setLevel(logging.DEBUG if options.verbose else level)
     try:

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from mrjobs.errors import UserError
+from mrjobs.inputs.positions import with_line_numbers
 from mrjobs.inputs.tally import (
     DROPPED,
-    EXAMPLES_KEPT,
     FILES,
     INPUT,
     PASSED_OVER,
@@ -19,6 +20,7 @@ from mrjobs.kit.tasklog import Counters, TaskLog, add_counters
 
 # Hadoop's own groups have names such as "Job Counters", or that of a Java class.
 _HADOOP_GROUPS = ("File ", "Job Counters", "Map-Reduce ", "Shuffle Errors", "org.apache.")
+_EXAMPLES_SHOWN = 3
 _LOG_LINES_SHOWN = 20
 
 
@@ -42,7 +44,7 @@ class Summary:
 
     def examples(self, group: str) -> list[str]:
         found = (text for note in self._notes for text in note.get("examples", {}).get(group, ()))
-        return list(found)[:EXAMPLES_KEPT]
+        return [with_line_numbers(text) for text in islice(found, _EXAMPLES_SHOWN)]
 
     @cached_property
     def spans(self) -> dict[str, tuple[Any, Any]]:
@@ -61,9 +63,9 @@ class Summary:
         """Refuse a result that rests on nothing, or on too much that was unreadable."""
         reasons = self.group(UNREADABLE)
         unreadable = sum(reasons.values())
-        examples = "".join(f"\n  {text}" for text in self.examples(UNREADABLE)[:3])
+        examples = "".join(f"\n  {text}" for text in self.examples(UNREADABLE))
         if unreadable == self.records:
-            examples = examples or "".join(f"\n  {t}" for t in self.examples(PASSED_OVER)[:3])
+            examples = examples or "".join(f"\n  {t}" for t in self.examples(PASSED_OVER))
             raise UserError(f"found nothing readable in {inputs}. Check the input.{examples}")
         if not limit.allows(unreadable, self.records):
             raise UserError(
@@ -75,7 +77,7 @@ class Summary:
         lines = []
         for group, unit in ((UNREADABLE, "unreadable"), (PASSED_OVER, "passed over")):
             lines += self._rows(group, f"{unit}: ")
-            lines += [f"{'':>14}  {text}" for text in self.examples(group)[:3]]
+            lines += [f"{'':>14}  {text}" for text in self.examples(group)]
         return lines
 
     def lines(self, seconds: float) -> list[str]:

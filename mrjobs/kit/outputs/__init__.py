@@ -46,7 +46,9 @@ def refuse_overlap(output: str, inputs: Iterable[str], files: Iterable[Piece] = 
     folder = _as_folder(output)
     given = {_as_folder(place): place for place in inputs if place != "-"}
     overlapping = [given[at] for at in given if folder.startswith(at) or at.startswith(folder)]
-    overlapping += [file.name for file in files if f"{file.location}/".startswith(folder)]
+    # A listing spells each place in one way already, but for the host of an HDFS cluster.
+    spelled = _as_folder if folder.startswith("hdfs:") else "{}/".format
+    overlapping += [file.name for file in files if spelled(file.location).startswith(folder)]
     if overlapping:
         raise UserError(f"{output} overlaps {overlapping[0]}. Write the output somewhere else.")
 
@@ -56,6 +58,10 @@ def _as_folder(location: str) -> str:
     if not is_uri(location):
         return os.path.realpath(location).rstrip("/") + "/"
     scheme, _, rest = location.partition("://")
+    if scheme.lower() == "hdfs":
+        from mrjobs.inputs.hdfs import path_of
+
+        return f"hdfs://{path_of(location).rstrip('/')}/"
     return f"{_MODULES.get(scheme.lower(), scheme)}://{rest.rstrip('/')}/"
 
 

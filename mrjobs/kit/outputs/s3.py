@@ -75,6 +75,11 @@ class Folder(_Output):
 class File(_Output):
     def publish(self, parts: list[Piece]) -> list[Piece]:
         with aws.explained(f"write {self._name}"), tempfile.TemporaryFile() as joined:
+            if len(parts) == 1 and aws.is_s3_uri(parts[0].location):
+                self._check()
+                bucket, key = aws.split_s3_uri(parts[0].location)
+                s3.client().copy({"Bucket": bucket, "Key": key}, self._bucket, self._key)
+                return parts
             copy_parts(parts, joined)
             joined.seek(0)
             self._check()

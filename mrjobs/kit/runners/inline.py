@@ -46,9 +46,12 @@ class InlineRunner(InProcess, InlineMRJobRunner):
 
     def _do_all(self, works: list[Work]) -> None:
         for work in works:
-            with self._progress.following([self._log_path(work.step, "mapper", work.number)]):
-                status = self._attempt(work)
-            logs = self._finished(work, status)
+            status = 1
+            try:
+                with self._progress.following([self._log_path(work.step, "mapper", work.number)]):
+                    status = self._attempt(work)
+            finally:
+                logs = self._finished(work, status)
             if status:
                 raise self._failure(work, status, logs) from self._last_error
 

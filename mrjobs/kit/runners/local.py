@@ -90,8 +90,8 @@ class LocalRunner(StartsTasksByEntry, InProcess, LocalMRJobRunner):
         finally:
             if running:
                 self._janitor.end_tasks()
-            for ended, (_, wait) in running.items():
-                wait()
+            for ended, (work, wait) in running.items():
+                self._finished(work, wait() or -signal.SIGKILL)
                 os.close(ended)
 
     def _fork(self, work: Work, alive: int, tasks: int) -> Any:

@@ -116,7 +116,10 @@ class MachineRunner(JobRunner, SimMRJobRunner):
         size = sum(map(os.path.getsize, files))
         block_size = getattr(self.steps[step], "BLOCK_SIZE", 0)  # only frame steps have one
         spread = min(self._parallel_tasks(), size // _ONE_TASK_IS_ENOUGH + 1)
-        reducers, deal = self.reducers(step), shuffle.deal_lines
+        reducers = self.reducers(step)
+        deal: Callable[..., None] = partial(
+            shuffle.deal_lines, sorts_values=bool(self._sort_values)
+        )
         if reducers is None and block_size:
             # Shares that fit in one block need no sorting.
             reducers = min(max(spread, size * 5 // (4 * block_size) + 1), _MOST_PARTITIONS)

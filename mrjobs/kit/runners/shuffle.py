@@ -7,21 +7,23 @@ from itertools import groupby
 _BUFFER = 16 << 20
 
 
-def hadoop_partition(key: bytes, reducers: int) -> int:
+def hadoop_partition(key: bytes, reducers: int, sorts_values: bool = False) -> int:
     """The reducer that Hadoop picks for a text key, so that part files match a cluster's."""
-    code = 1
+    code = 0 if sorts_values else 1  # SORT_VALUES brings another partitioner
     for byte in memoryview(key).cast("b"):
         code = (code * 31 + byte) & 0xFFFFFFFF
     return (code & 0x7FFFFFFF) % reducers
 
 
-def deal_lines(path: str, target: Callable[[int], str], reducers: int) -> None:
+def deal_lines(
+    path: str, target: Callable[[int], str], reducers: int, sorts_values: bool = False
+) -> None:
     """Append each line to the file `target(reducer)`."""
     with open(path, "rb") as file:
         while lines := file.readlines(_BUFFER):
             dealt: dict[int, list[bytes]] = {}
             for key, run in groupby(lines, _key):
-                dealt.setdefault(hadoop_partition(key, reducers), []).extend(run)
+                dealt.setdefault(hadoop_partition(key, reducers, sorts_values), []).extend(run)
             for reducer, share in dealt.items():
                 with open(target(reducer), "ab") as out:
                     out.writelines(share)
