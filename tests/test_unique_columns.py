@@ -222,17 +222,17 @@ class TestDamage:
         assert "B.rf is damaged" in run(UniqueColumns, path).error
 
     def test_split_files_are_refused_or_right(self, tmp_path):
-        data = rfile(made_up(60), per_block=4)
+        data = rfile(made_up(600), per_block=4)
         expected = columns(stdin=data)
         refused = 0
-        for copy in damaged_copies(data, random.Random(1), 40):
+        for copy in damaged_copies(data, random.Random(1), 20):
             outcome = run(UniqueColumns, saved(tmp_path / "t.rf", copy), "--mappers", 3)
             if outcome.status:
                 assert len(outcome.error.splitlines()) == 1
                 refused += 1
             else:
                 assert outcome.out.splitlines() == expected
-        assert refused > 30
+        assert refused > 15
 
     def test_a_compressed_copy_is_no_damage(self, tmp_path):
         path = saved(tmp_path / "t.rf.gz", gzip.compress(rfile([put("r", "f", "q")])))
@@ -269,6 +269,7 @@ class TestText:
 
     def test_data_that_resembles_a_header(self):
         assert columns(stdin=b"row1,cf,cq,value\n") == ["cf:cf", "cq:cq"]
+        assert columns(stdin=b"a b,f,cq,v\nkey,cf,cq,v\n") == ["cf:cf", "cf:f", "cq:cq"]
 
     @pytest.mark.parametrize(
         ("text", "message"),
@@ -278,6 +279,7 @@ class TestText:
             ("r,f,q,v\nr,f,q,v\nr,f,q,a,b\n", "line 3: too many cells"),
             ("r,f,q,label,v\n", "nor a table of four columns"),
             ("row,family,value,x\nr,f,v,x\n", "no column 'qualifier'"),
+            ("a,b,c,d\nrow,family,qualifier,value\nr,f,q,v\n", "line 2 looks like a header"),
             ("row,cf,cq,vis\nr,f,q,a&\n", "line 2: a malformed visibility"),
             ("insert r f q\n", "line 1: not `insert ROW"),
             ("insert r f q v\ndeleterows -f\n", "uses `deleterows`"),

@@ -31,30 +31,34 @@ def find_layout(source: Source) -> Layout | None:
     separator, width = _separator_and_width(lines)
     rows = [(number, split_cells(line, separator)) for number, line in lines]
     multiline = separator != "\t" or b'"' in source.head
+    follows_data = False
     for number, cells in rows[:20]:
-        matches = [_NAMES.fullmatch("".join(name_words(cell))) for cell in cells]
-        known = [match and match.lastgroup for match in matches]
+        spellings = ["".join(name_words(cell)) for cell in cells]
+        known = [match and match.lastgroup for match in map(_NAMES.fullmatch, spellings)]
         columns = {name: known.index(name) for name in known if name}
         missing = [name for name in _KEY if name not in columns]
-        if not missing:
+        if not missing and not follows_data:
             return Layout(separator, len(cells), number + 1, columns, tuple(cells), None, multiline)
-        if len({cell.lower() for cell in cells} & {*_KEY}) > 1:
+        in_full = {
+            name for name in _KEY for word in spellings if word.removeprefix("column") == name
+        }
+        if not missing and len(in_full) > 1:
+            raise UserError(
+                f"{source.where(number)} looks like a header, but rows come before it. "
+                "Move it to the top."
+            )
+        if len(in_full) > 1 and not follows_data:
             raise UserError(
                 f"{source.where(number)}: the header has no column {missing[0]!r}. "
                 "Put a header that names row, family and qualifier at the top."
             )
-        if len(cells) >= width and all(cells[:3]) and width > 2 and not _may_be_title(cells):
-            break
+        follows_data |= len(cells) >= width and sum(map(bool, cells)) > 2
     full = [(number, cells) for number, cells in rows if sum(map(bool, cells)) > 1]
     fitting = [number for number, cells in full if len(cells) >= 4 and not any(cells[4:])]
     if 2 * len(fitting) <= len(full):
         return None
     in_order = {name: at for at, name in enumerate(_KEY)}
     return Layout(separator, 4, full[0][0], in_order, multiline=multiline)
-
-
-def _may_be_title(cells: list[str]) -> bool:
-    return any(" " in cell for cell in cells[:3])
 
 
 def entries(source: Source, layout: Layout) -> Iterator[list[Entry]]:

@@ -1,5 +1,6 @@
 """Decides which files make up a table. An export's metadata has the last word on that."""
 
+import errno
 import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -103,7 +104,14 @@ def _members(archive: Piece) -> Iterator[Source]:
     reopen = partial(open_piece, archive)
     with reopen() as file:
         first = file.read(HEAD_SIZE)
-        yield from unpack(Source(archive.name, archive, Context(), first, file, reopen, plain=True))
+        source = Source(archive.name, archive, Context(), first, file, reopen, plain=True)
+        try:
+            yield from unpack(source)
+        except (IndexError, OSError) as error:  # How zipfile meets an empty name or a bad offset.
+            if getattr(error, "errno", errno.EINVAL) != errno.EINVAL:
+                raise
+            with naming(archive.name):
+                raise Damaged("its list of members is unsound") from error
 
 
 def _refuse_if_empty(name: str, size: int | None) -> None:

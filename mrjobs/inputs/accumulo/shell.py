@@ -33,9 +33,10 @@ _CREATETABLE_OPTIONS_WITH_VALUES = set(
 )
 
 _PROMPT = re.compile(rb" *[^\s@]+@[^\s>]+(?: ([\w.]+))?>(?: |$)")
+_SCAN_SETTING = re.compile(rb"table\.(iterator\.scan\.(?!vers\b)|security\.scan\.)[\w.]+=")
 _LOG = re.compile(rb"\d{4}-\d\d-\d\d[T ][\d:,.]+ \[[\w.$]+\] ([A-Z]+) *: ")
 _CHATTER = re.compile(
-    rb"\s*$|\s*#|-( |$)|-+ hit any key to continue|Shell - Apache Accumulo"
+    rb"\s*$|\s*#|-( |$)|-+ ?hit any key to continue|Shell - Apache Accumulo"
     rb"|SLF4J|Loading configuration|Password:|\$ .*accumulo"
 )
 
@@ -151,6 +152,11 @@ class Shell:
             raise Unreadable(
                 f"uses `{command.decode()}`, which mrjobs cannot follow. "
                 "Remove that line, or run the script in Accumulo and export the table."
+            )
+        if command == b"config" and _SCAN_SETTING.search(line):
+            raise Unreadable(
+                "changes how the table is scanned, which mrjobs cannot follow. "
+                "Remove that `config` line, or run the script in Accumulo and export the table."
             )
         if command in _SELECTS or command in _SCANS and self._prompted:
             self._select(command, split_words(line)[1:])

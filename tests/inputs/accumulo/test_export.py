@@ -69,7 +69,7 @@ def test_damage_is_refused_or_harmless(tmp_path):
     intact = read(path)
     for copy in damaged_copies(path.read_bytes(), random.Random(0), 1500):
         path.write_bytes(copy)
-        with contextlib.suppress(UserError, OSError):
+        with contextlib.suppress(UserError):
             assert read(path) == intact
 
 

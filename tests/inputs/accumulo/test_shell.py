@@ -92,6 +92,7 @@ def test_a_script_runs_in_order():
         "createtable t -sf splits.txt",
         "insert r f q v",
         "",
+        "config -t t -s table.iterator.scan.vers.opt.maxVersions=3",
         "flush -w",
         "delete r f q -t t",
     )
@@ -117,6 +118,7 @@ def test_a_session_keeps_commands_apart_from_their_output():
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
+        (["config -s table.security.scan.visibility.default=a"], "how the table is scanned"),
         (["deletemany -f -r r"], "uses `deletemany`"),
         (["insert r f q v", "droptable -f t"], "uses `droptable`"),
         (["createtable a", "insert r f q v", "table b", "insert r f q v"], "two tables, a and b"),
