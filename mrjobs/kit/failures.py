@@ -42,11 +42,11 @@ def describe(error: BaseException) -> str:
         return DISK_FULL
     if isinstance(error, MemoryError):
         return "a task ran out of memory. Free some, or run fewer at once with --num-cores."
+    place = "".join(f"\n{note}" for note in getattr(error, "__notes__", ()))
     if isinstance(error, ModuleNotFoundError):
         from mrjobs.kit.task_entry import missing_module
 
-        return missing_module(error.name or "")
-    place = "".join(f"\n{note}" for note in getattr(error, "__notes__", ()))
+        return missing_module(error.name or "") + place
     if isinstance(error, TaskError):
         return f"{error}{place}"
     if place and is_about_unpacking(error):

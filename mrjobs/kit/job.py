@@ -15,8 +15,8 @@ from mrjobs.inputs.text import Lines
 from mrjobs.kit import failures, tasklog
 from mrjobs.kit.options import add_kit_options
 from mrjobs.kit.protocols import GroupingJSONProtocol, JSONProtocol
-from mrjobs.kit.stages import run_stage
-from mrjobs.kit.stock import StockJob
+from mrjobs.kit.stages import WholeFiles, run_stage
+from mrjobs.kit.stock import MRStep, StockJob
 from mrjobs.kit.streams import ByteLines
 from mrjobs.kit.task import Task, standard_output_claimed
 
@@ -42,9 +42,12 @@ class Job(StockJob):
     @classmethod
     def run(cls) -> None:
         job = cls()
-        with standard_output_claimed() as data:
-            job._kit_write_data_to(data)
+        if job.options.run_spark:  # Spark pickles the job, which must hold no open file
             job.execute()
+        else:
+            with standard_output_claimed() as data:
+                job._kit_write_data_to(data)
+                job.execute()
         if job.is_task():
             sys.exit(0)
 
@@ -107,11 +110,6 @@ class Job(StockJob):
         Job.drop(self, rule, frame.height - kept.height)
         return kept
 
-    def note_span(self, name: str, values: "pl.Series") -> None:
-        """Have the closing summary show the lowest and the highest of all such values."""
-        if self._kit_task and len(values):
-            self._kit_task.tally.span(name, values.min(), values.max())
-
     def why_empty(self, summary: "Summary") -> str | None:
         """Override it to tell the user why the result is empty, and what to try."""
         return None
@@ -146,6 +144,8 @@ class Job(StockJob):
     def _kit_reader(self) -> Reader:
         if self.READS:
             return self.READS
+        if any(isinstance(step, MRStep) and step["mapper_raw"] for step in self.steps()[:1]):
+            return WholeFiles()
         # A protocol of the user's own may decode in any way, so it gets the bytes.
         protocol = type(self.input_protocol())
         is_known = protocol.__module__ in ("mrjob.protocol", JSONProtocol.__module__)

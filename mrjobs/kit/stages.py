@@ -15,7 +15,8 @@ from typing import Any, BinaryIO, TypeVar
 from mrjobs.errors import UserError
 from mrjobs.inputs.opening import open_piece
 from mrjobs.inputs.plan import Piece
-from mrjobs.inputs.source import Block, Source
+from mrjobs.inputs.reader import Reader
+from mrjobs.inputs.source import Block, Context, Source
 from mrjobs.inputs.tally import FILES
 from mrjobs.inputs.text import text_blocks
 from mrjobs.kit import streams
@@ -26,6 +27,16 @@ from mrjobs.kit.task import Task
 Item = TypeVar("Item")
 
 _DECOMPRESSED_FOR_RAW = {".gz": "gzip", ".bz2": "bz2"}  # as mrjob does
+
+
+class WholeFiles(Reader):
+    """The input of `mapper_raw`, to which mrjob names a local file by its absolute path."""
+
+    def plan(self, files: list[Piece], context: Context) -> list[Piece]:
+        return [
+            file._replace(name=os.path.abspath(file.name)) if os.path.isfile(file.name) else file
+            for file in files
+        ]
 
 
 def run_stage(job: Any, step_number: int, stage: str) -> None:
@@ -140,8 +151,7 @@ def _map_whole_files(task: Task, write: Any) -> None:
         _set_jobconf("file", _uri(piece.name))
         fresh = task.job._kit_fresh_copy()
         with _as_path(piece) as path, as_own_task():
-            uri = piece.location if piece.location == path else piece.name
-            fresh.options.args = [path, uri]
+            fresh.options.args = [path, piece.name]
             _write(task, write, fresh.map_pairs(()))
         task.tally.advance(piece.size or 0)
 

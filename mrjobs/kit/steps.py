@@ -64,4 +64,5 @@ def describe_steps(job: Any) -> list[dict[str, Any]]:
 
 def reads_a_plan(job: Any) -> bool:
     """False where Hadoop or Spark must open the input: a JAR step, say, or an input format."""
-    return isinstance(steps_to_run(job)[0], MRStep) and not job.hadoop_input_format()
+    has_format = job.hadoop_input_format() and job.options.runner not in (None, "inline", "local")
+    return isinstance(steps_to_run(job)[0], MRStep) and not has_format

@@ -3,10 +3,11 @@
 The runners in `mrjobs.kit.runners` extend mrjob's runners, and use their private names.
 """
 
-import copy
+import functools
 import sys
 import traceback
 import warnings
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
@@ -34,7 +35,7 @@ with _without_setuptools():
 __all__ = ["BytesValueProtocol", "MRStep", "StepFailedException", "StockJob"]
 
 _SET_BY_MRJOB = {"arg_parser", "options", "_cl_args", "_stdin", "_stdout", "_stderr"}
-_SET_BY_MRJOB |= {"_passthru_arg_dests", "_file_arg_dests", "_kit_task", "_kit_groups"}
+_SET_BY_MRJOB |= {"_passthru_arg_dests", "_file_arg_dests", "_kit_groups"}
 _CONFIG_IN_TASKS = "mrjobs-config.json"
 
 
@@ -59,6 +60,23 @@ def is_about_unpacking(error: BaseException) -> bool:
 
 
 class StockJob(MRJob):
+    def __init__(self, args: list[str] | None = None) -> None:
+        model = self.__dict__.pop("_kit_model", None)
+        if model is not None:  # far quicker than parsing the same arguments again
+            self.__dict__.update({name: getattr(model, name, None) for name in _SET_BY_MRJOB})
+            self.options = _copied(model._kit_parsed)
+            return
+        before = set(vars(self))
+        super().__init__(args)
+        is_reusable = vars(self).keys() - before <= _SET_BY_MRJOB
+        self._kit_parsed = _copied(self.options) if is_reusable else None
+
+    def configure_args(self) -> None:
+        # argparse makes a help formatter for each option, which is half of a job's making.
+        self.arg_parser._get_formatter = functools.cache(self.arg_parser._get_formatter)
+        super().configure_args()
+        del self.arg_parser._get_formatter
+
     def _runner_class(self) -> type:
         return runners.runner_class(self.options.runner or "inline")
 
@@ -99,13 +117,17 @@ class StockJob(MRJob):
         self._stdout = sink
 
     def _kit_fresh_copy(self) -> Self:
-        """The job as a new task would make it. Call it on a job that has run nothing."""
-        if vars(self).keys() <= _SET_BY_MRJOB:
-            # Far quicker than parsing the arguments again.
-            fresh = copy.copy(self)
-            fresh.options = copy.copy(self.options)
-            return fresh
-        fresh = type(self)(self._cl_args)
+        """The job as a new task would make it."""
+        fresh = type(self).__new__(type(self))
+        if self._kit_parsed is not None:
+            fresh._kit_model = self
+        type(self).__init__(fresh, self._cl_args)
         fresh.sandbox(self.stdin, self.stdout, self.stderr)
         fresh._kit_task = self._kit_task
         return fresh
+
+
+def _copied(options: Namespace) -> Namespace:
+    copy = Namespace()
+    vars(copy).update({k: v[:] if type(v) is list else v for k, v in vars(options).items()})
+    return copy

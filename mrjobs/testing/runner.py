@@ -101,7 +101,7 @@ class TestRunner(InlineRunner):
             return parts
         shares: list[Lines] = [[] for _ in range(self.reducers(number) or conditions.reducers)]
         for line in (line for part in parts for line in part):
-            shares[hadoop_partition(_key(line), len(shares)) if shares[1:] else 0].append(line)
+            shares[hadoop_partition(_key(line), len(shares), bool(self._sort_values))].append(line)
         return [self._task(number, "reducer", n, self._sorted(s)) for n, s in enumerate(shares)]
 
     def _combined(self, step: int, task: int, lines: Lines) -> Lines:
