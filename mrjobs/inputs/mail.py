@@ -8,6 +8,7 @@ from email import message_from_bytes, policy
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from mrjobs.errors import UserError
 from mrjobs.inputs import mailfiles
 from mrjobs.inputs.addresses import addresses
 from mrjobs.inputs.dates import UnreadableDate, parse_date
@@ -26,6 +27,10 @@ class Message:
 
     raw: bytes  # the header block, followed by the body if the job reads bodies
     file: str
+    has_body: bool = True
+
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self.headers
 
     def __getitem__(self, name: str) -> str:
         values = self.headers.get(name.lower())
@@ -61,7 +66,28 @@ class Message:
     @cached_property
     def email(self) -> "EmailMessage":
         """The message as the standard library parses it, for bodies and attachments."""
-        return message_from_bytes(self.raw, policy=policy.default)
+        if not self.has_body:
+            raise UserError("this job skips mail bodies. Set READS = Messages(bodies=True).")
+        # The library would take a stray line among the headers for the start of the body.
+        text = self.raw.lstrip()
+        block = mailfiles.header_block(text)
+        fields = _HEADER.findall(block.decode("latin-1"))
+        headers = "".join(f"{name}:{value}\n" for name, value in fields).encode("latin-1")
+        body = text[len(block) + 1 :].partition(b"\n")[2]
+        return message_from_bytes(headers + b"\n" + body, policy=policy.default)
+
+    @cached_property
+    def body(self) -> str:
+        """The plain text, or else the HTML, or ""."""
+        part = self.email.get_body(("plain", "html"))
+        content = part.get_payload(decode=True) if part is not None else None
+        if part is None or not isinstance(content, bytes):
+            return ""
+        charset = part.get_content_charset("us-ascii")
+        try:
+            return content.decode("utf-8" if charset == "us-ascii" else charset, "replace")
+        except (LookupError, ValueError):  # one message's made-up charset must not end a run
+            return content.decode(errors="replace")
 
 
 class Messages(Reader):
@@ -76,4 +102,4 @@ class Messages(Reader):
             source.pass_over("not mail" if source.is_text else NOT_TEXT)
         for raw in found or ():
             source.tally.read()
-            yield Message(raw, source.name)
+            yield Message(raw, source.name, self.bodies)
