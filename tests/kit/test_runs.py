@@ -123,6 +123,7 @@ def test_a_failure_shows_the_traceback_and_has_no_result():
 
 def test_retries_keep_each_record_and_the_bundle_holds_them_without_secrets():
     environment, properties = {"LOGIN": 'hunter2 "é"'}, {"fs.s3a.secret.key": "hunter3"}
+    properties["my.source"] = "https://ann:hunter4@example.com/data?signature=hunter5"
     run = flaky(2, retries=5, environment=environment, properties=properties).execute()
     assert [attempt.status for attempt in run.tries] == ["failed", "succeeded"]
     assert "try 1 is too early" in run.tries[0].error and run.error is None

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import mrjobs
 from mrjobs.errors import UserError
-from mrjobs.inputs.locations import is_uri, shown
+from mrjobs.inputs.locations import shown
 from mrjobs.kit.streams import ChunkReader
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _RESULT_BYTES = 1 << 20
 _SECRET_NAME = re.compile(r"secret|passw|token|credential|key$", re.IGNORECASE)
+_URL = re.compile(r"https?://\S+", re.IGNORECASE)
 _LONG_ENOUGH_FOR_A_SECRET = 8
 
 
@@ -39,7 +40,7 @@ def write_bundle(
     overview = {
         "name": run.name,
         "status": run.status,
-        "arguments": [hide(shown(text) if is_uri(text) else text) for text in run.arguments],
+        "arguments": list(map(hide, run.arguments)),
         "mrjobs": mrjobs.__version__,
         "python": platform.python_version(),
         "tries": [
@@ -67,7 +68,7 @@ def write_bundle(
 
 
 def _hider(options: Namespace) -> Callable[[str], str]:
-    """Hides the environment's values, and properties that are named like secrets."""
+    """Hides the environment's values, properties named like secrets, and the secrets of URLs."""
     environment = options.cmdenv or {}
     secrets = [v for v in environment.values() if len(v) >= _LONG_ENOUGH_FOR_A_SECRET]
     for name, value in [*environment.items(), *(options.jobconf or {}).items()]:
@@ -79,6 +80,6 @@ def _hider(options: Namespace) -> Callable[[str], str]:
     def hide(text: str) -> str:
         for secret in sorted(spellings, key=len, reverse=True):
             text = text.replace(secret, "***")
-        return text
+        return _URL.sub(lambda url: shown(url[0]), text)
 
     return hide

@@ -1,0 +1,51 @@
+"""Runs the code in the kit's pages, from top to bottom, in an empty folder.
+
+A block whose fence names a file is saved as that file. A `console` block's commands are run, and
+any output shown must match, with ... for what varies. A page's other Python makes one script.
+"""
+
+import doctest
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import ROOT, command
+
+BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def run_console(block):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for entry in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+        line, _, shown = entry.partition("\n")
+        done = subprocess.run(
+            line, shell=True, capture_output=True, text=True, env={**os.environ, "PATH": path}
+        )
+        assert done.returncode == 0, line + done.stdout + done.stderr
+        flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+        matches = doctest.OutputChecker().check_output(shown, done.stdout, flags)
+        assert matches or not shown, f"{line}\n{done.stdout}"
+
+
+@pytest.mark.parametrize("page", ["writing-a-job.md", "kit.md", "run-api.md"])
+def test_the_page_does_what_it_says(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    text = (ROOT / "docs" / page).read_text()
+    blocks, script = BLOCK.findall(text), ""
+    assert 0 < len(blocks) == text.count("```") / 2
+    for language, file, code in blocks:
+        if file:
+            Path(file).write_text(code)
+        elif language == "console":
+            run_console(code)
+        else:
+            script += code
+    Path("page.py").write_text(script)
+    assert command("page.py").out == ""
+    for link in re.findall(r"\]\((?!https:)([^)#]+)", text):
+        assert (ROOT / "docs" / link).exists()
