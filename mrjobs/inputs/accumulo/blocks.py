@@ -10,7 +10,6 @@ BATCH_SIZE = 20_000
 # Shared prefixes let a few bytes stand for a long key, so a block's size does not bound its keys.
 MAX_PREFIX_BYTES = 128 << 20
 
-_INT64 = 1 << 63
 _value_size = struct.Struct(">I").unpack_from
 
 
@@ -81,8 +80,8 @@ def decode(data: bytes, count: int) -> Iterator[list[Entry]]:
                 if not same & 16:
                     number, at = hadoop_int(data, at)
                     timestamp = timestamp + number if prefixed & 16 else number
-                    if not -_INT64 <= timestamp < _INT64:
-                        timestamp = (timestamp + _INT64) % (2 * _INT64) - _INT64
+                    if not -(2**63) <= timestamp < 2**63:  # Java's sums wrap around.
+                        timestamp = (timestamp + 2**63) % 2**64 - 2**63
                 at += 4 + _value_size(data, at)[0]
                 add((row, family, qualifier, visibility, timestamp, same & 0x20 != 0))
         except (IndexError, struct.error):

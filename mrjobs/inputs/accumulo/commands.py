@@ -2,7 +2,7 @@
 
 import re
 
-from mrjobs.inputs.accumulo.entries import Entry, unescape
+from mrjobs.inputs.accumulo.entries import Entry, parse_timestamp, unescape
 from mrjobs.inputs.accumulo.visibility import evaluate
 
 # Unlike in sh, a quote ends the word before it, and its closing quote ends the quoted one.
@@ -67,9 +67,3 @@ def parse_change(line: bytes, now: int) -> tuple[Entry, bytes | None]:
     timestamp = parse_timestamp(options["timestamp"]) if "timestamp" in options else now
     row, family, qualifier = arguments[:3]
     return (row, family, qualifier, label, timestamp, deleted), options.get("table")
-
-
-def parse_timestamp(text: bytes) -> int:
-    if not re.fullmatch(rb"[-+]?\d{1,19}", text) or not -(1 << 63) <= int(text) < 1 << 63:
-        raise ValueError("a timestamp that is not a whole number of 64 bits")
-    return int(text)

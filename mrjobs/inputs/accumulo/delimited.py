@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mrjobs.errors import UserError
-from mrjobs.inputs.accumulo.commands import parse_timestamp
-from mrjobs.inputs.accumulo.entries import UNTIMED, Entry
+from mrjobs.inputs.accumulo.entries import UNTIMED, Entry, parse_timestamp
 from mrjobs.inputs.accumulo.visibility import evaluate
 from mrjobs.inputs.layout import Layout, _separator_and_width, head_lines, name_words, split_cells
 from mrjobs.inputs.source import Source

@@ -10,6 +10,7 @@ Entry = tuple[bytes, bytes, bytes, bytes, int, bool]
 # milliseconds and earlier than times in microseconds, but it is the same in every task and run.
 UNTIMED = 4_102_444_800_000
 
+_WHOLE_NUMBER = re.compile(rb"[-+]?\d{1,19}")
 _UNPRINTABLE = re.compile(rb"[^ -\[\]-~]")
 _ESCAPE = re.compile(rb"\\(?:x([0-9A-Fa-f]{2})|(.)|$)", re.DOTALL)
 
@@ -32,3 +33,9 @@ def unescape(text: bytes, literals: bytes = b"\\") -> bytes:
         raise ValueError("a backslash that starts no escape")
 
     return _ESCAPE.sub(replace, text) if b"\\" in text else text
+
+
+def parse_timestamp(text: bytes) -> int:
+    if not _WHOLE_NUMBER.fullmatch(text) or not -(1 << 63) <= int(text) < 1 << 63:
+        raise ValueError("a timestamp that is not a whole number of 64 bits")
+    return int(text)

@@ -75,7 +75,7 @@ def _files(metadata: Cursor) -> dict[str, list[Share]]:
             raise Unreadable(
                 f"lists two files named {name}. Compact the table and export it again."
             )
-        figures = re.fullmatch(rb"\d+,\d+(?:,(?:(\d{1,19})|-\d+))?", value)
+        figures = re.fullmatch(rb"\d+,\d+(?:,(?:(\d{1,18})|-\d+))?", value)
         if not figures or tablet not in previous_ends:
             raise Damaged("a tablet's record is incomplete")
         _, has_end, end_row = tablet.partition(b";")

@@ -2,7 +2,7 @@
 
 import re
 
-from mrjobs.inputs.accumulo.entries import UNTIMED, Entry, unescape
+from mrjobs.inputs.accumulo.entries import UNTIMED, Entry, parse_timestamp, unescape
 
 # Copying from a terminal turns the tab into spaces, so the label need not end the key's text.
 _LABEL = re.compile(
@@ -31,4 +31,5 @@ def parse_scan_line(line: bytes, untimed: int = UNTIMED) -> Entry | None:
         raise ValueError("ambiguous scan line (a space or colon in its key; use the table's files)")
     if b"\\" in key:
         row, family, qualifier = unescape(row), unescape(family), unescape(qualifier)
-    return row, family, qualifier, label[1], int(label[2]) if label[2] else untimed, False
+    timestamp = parse_timestamp(label[2]) if label[2] else untimed
+    return row, family, qualifier, label[1], timestamp, False

@@ -68,6 +68,7 @@ def test_one_line(line, expected):
         ("delete me f:q []", "ambiguous"),
         ("# note f:q []\tv", "ambiguous"),
         (r"r f:\q []", "backslash"),
+        ("r f:q [] 9999999999999999999\tv", "64 bits"),
         ("r f:q", "neither"),
         ("isnert r f q v", "neither"),
         ("root@uno t> isnert r f q v", "unknown shell command"),
