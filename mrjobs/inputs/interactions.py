@@ -60,7 +60,7 @@ class Interactions(Reader):
                     yield from _table_frames(source, layout, window)
                     continue
             if found is None:
-                kind = "neither mail nor a table of timestamp, sender and recipient"
+                kind = "neither mail nor a table of timestamp/sender/recipient"
                 source.pass_over(kind if source.is_text else NOT_TEXT)
                 continue
             for headers in found:
@@ -104,19 +104,17 @@ class _MailBatch:
                 sender = sender or value
             else:
                 recipients.append(value)
+        source.tally.read()
         if date is None or sender is None:
-            source.tally.read()
             reason = "no Date header" if date is None else "no From header"
             source.tally.unreadable(reason, source.where())
             return
-        source.tally.records += 1  # counted with the batch, but an archive asks sooner
         self._cells += (date.upper(), sender, b",".join(recipients))
         self._places.append((source.name, source.line))
         self.size += len(headers) // 4 + len(self._cells[-1]) + len(sender) + len(date)
 
     def frame(self) -> pl.DataFrame:
         context = self._context
-        context.tally.read(len(self._places))
         cells = pl.Series([cell.decode(errors="replace") for cell in self._cells], dtype=pl.String)
         names = ("timestamp", "sender", "recipient")
         frame = pl.DataFrame({name: cells.gather_every(3, at) for at, name in enumerate(names)})

@@ -15,10 +15,17 @@ from mrjobs.inputs.plan import Piece
 
 STDIN_NAME = "standard input"
 _MAX_LIST_BYTES = 256 << 20
+_MOST_GROUPS = 20  # each takes one of the 120 counters that Hadoop allows
 
 
-def find_files(locations: list[str], stdin: BinaryIO, scratch: str) -> list[Piece]:
-    """Every file under the locations, once each. Pipes are saved in the folder `scratch`."""
+def find_files(
+    locations: list[str], stdin: BinaryIO, scratch: str, groups: list[str] | None = None
+) -> list[Piece]:
+    """Every file under the locations, once each. Pipes are saved in the folder `scratch`.
+
+    Where there are several locations, those that stand for many files are added to `groups`,
+    so that one with nothing readable in it can be named.
+    """
     files: dict[str, Piece] = {}
     for location in dict.fromkeys(map(local_path, locations)):
         if location == "-":
@@ -29,6 +36,15 @@ def find_files(locations: list[str], stdin: BinaryIO, scratch: str) -> list[Piec
             found = list(_find_local(location, scratch))
         if not found:
             raise UserError(f"{shown(location)} holds no files. Check the path.")
+        is_new_group = not found[0].named and not any(file.location in files for file in found)
+        if (
+            groups is not None
+            and len(locations) > 1
+            and is_new_group
+            and len(groups) < _MOST_GROUPS
+        ):
+            groups.append(location)
+            found = [file._replace(group=len(groups)) for file in found]
         for file in found:
             files.setdefault(file.location, file)
     return list(files.values())

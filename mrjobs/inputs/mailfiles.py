@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from mrjobs.errors import UserError
 from mrjobs.inputs.source import HEAD_SIZE, MAX_RECORD_SIZE, Source, newlines
 
-# Headers end at an empty line, or at a line of spaces that no further header follows.
-_END_OF_HEADERS = re.compile(rb"\n(?:\n|[ \t]+\n(?![ \t]+\S|[A-Za-z][\w-]*:))")
+# Headers end at an empty line, or at a line of spaces unless they plainly go on after it.
+_GOING_ON = rb"[ \t]+\S|(?!(?i:from|to|date|sent|subject):)[A-Za-z][\w-]*:"
+_END_OF_HEADERS = re.compile(rb"\n(?:\n|[ \t]+\n(?!%s))" % _GOING_ON)
+_TITLE = re.compile(rb"\s*(?:[^\n]{1,200}\n){1,3}?\s*\n")
 _COMMON_HEADER = re.compile(
     rb"\n(from|date|to|subject|message-id|received|return-path|mime-version)[ \t]*:", re.I
 )
+_ADDRESSED_SENDER = re.compile(rb"^from[ \t]*:[^@\n]*+(?:\n[ \t][^@\n]*+)*+@", re.I | re.M)
 _USUAL_START = re.compile(rb"(?:Message-I[Dd]|Received|Return-Path|Delivered-To|MIME-Version): ")
 # A body line may also begin with "From ", so a separator needs a time and a header after it.
 _ENVELOPE = rb"From (?:\S+|[^\n]{0,300}\d:\d\d[^\n]{0,60})[ \t]*\n(?=[!-9;-~]{1,80}[ \t]*:)"
@@ -35,30 +38,28 @@ def messages(source: Source, bodies: bool = False) -> Iterator[bytes] | None:
         if _FIRST_ENVELOPE.match(head):
             return _in_mbox(source, bodies) if source.is_first else iter(())
         table = _CSV_HEADER.search(head[:4096])
-        if table and _starts_with_headers(head[table.end() :].replace(b'"', b"\n", 3), 3):
+        if table and _common_headers(head[table.end() :].replace(b'"', b"\n", 3), 3) >= 2:
             return _in_csv(source, bodies, table) if source.is_first else iter(())
-        if not _starts_with_headers(head):
-            return None
+        if _common_headers(head) < 2:
+            title = _TITLE.match(head)
+            if not title or _common_headers(head[title.end() :]) < 3:
+                return None
+            return _alone(source, bodies, title.end()) if source.is_first else iter(())
     if not source.is_first:
         return iter(())
     if not bodies and len(source.first_bytes) < HEAD_SIZE and source.context.encoding == "utf-8":
         blank_line = head.find(b"\r\n\r\n")  # most of the file need not be looked at
         return iter([header_block(newlines(head[:blank_line] if blank_line > 0 else head))])
-    message = _Message(source, bodies)
-    for chunk in source.chunks():
-        if not message.add(chunk):
-            break
-    return iter([message.finish()])
+    return _alone(source, bodies)
 
 
 def may_be_a_title(source: Source) -> bool:
     """Whether what looks like headers may be "From:" and "Date:" lines above a table."""
-    head = source.head
-    if _USUAL_START.match(head) or _FIRST_ENVELOPE.match(newlines(head[:_LONGEST_ENVELOPE])):
+    if _USUAL_START.match(source.head):
         return False
-    return not re.search(rb"(?im)from[ \t]*:.*(?:\n[ \t].*)*@", header_block(newlines(head))) and (
-        not _CSV_HEADER.search(newlines(head[:4096]))
-    )
+    head = newlines(source.head)
+    is_many = _FIRST_ENVELOPE.match(head) or _CSV_HEADER.search(head[:4096])
+    return not is_many and not _ADDRESSED_SENDER.search(header_block(head))
 
 
 def header_block(message: bytes) -> bytes:
@@ -67,9 +68,19 @@ def header_block(message: bytes) -> bytes:
     return message[: end.start()] if end else message
 
 
-def _starts_with_headers(text: bytes, blocks: int = 1) -> bool:
+def _common_headers(text: bytes, blocks: int = 1) -> int:
+    """How many different ones the text starts with."""
     start = b"\n".join(_END_OF_HEADERS.split(text.lstrip(), blocks)[:blocks])
-    return len({name.lower() for name in _COMMON_HEADER.findall(b"\n" + start)}) >= 2
+    return len({name.lower() for name in _COMMON_HEADER.findall(b"\n" + start)})
+
+
+def _alone(source: Source, bodies: bool, title_size: int = 0) -> Iterator[bytes]:
+    message = _Message(source, bodies)
+    for chunk in source.chunks():
+        if not message.add(chunk[title_size:]):
+            break
+        title_size = 0
+    yield message.finish()
 
 
 class _Message:

@@ -14,7 +14,7 @@ from mrjobs.inputs.locations import open_location
 from mrjobs.inputs.plan import Piece
 from mrjobs.inputs.remote import changed
 from mrjobs.inputs.source import HEAD_SIZE, Context, Source
-from mrjobs.inputs.tally import FILES, Tally
+from mrjobs.inputs.tally import BY_GROUP, FILES, Tally
 from mrjobs.inputs.unpack import is_packed, unpack
 
 _DOWNLOADS_AHEAD = 8
@@ -87,6 +87,8 @@ def sources(pieces: Iterable[Piece], context: Context) -> Iterator[Source]:
                 tally.counters[FILES] += piece.start == 0
                 if source.first_bytes:
                     yield source
+            if piece.group and tally.records > before:
+                tally.counters[BY_GROUP, str(piece.group)] += tally.records - before
             if packed and piece.named and tally.records == before and not _merely_compressed(file):
                 raise UserError(f"{piece.name} holds nothing that this job can read. Check it.")
         context.source = None

@@ -24,6 +24,7 @@ class Piece(NamedTuple):
     end: int | None = None
     offset: int | None = None  # where the file begins, if `location` is a pack of files
     detail: Any = None  # any JSON value that a reader's `plan` attaches
+    group: int = 0  # from 1: which of several folders, patterns or prefixes it was found in
 
     @property
     def length(self) -> int:

@@ -9,6 +9,7 @@ INPUT = "input"
 UNREADABLE = "unreadable"
 PASSED_OVER = "passed over"
 DROPPED = "dropped"
+BY_GROUP = "records by input"  # named by `Piece.group`
 RECORDS = (INPUT, "records")
 FILES = (INPUT, "files")
 

@@ -1,4 +1,4 @@
-"""`--report`: one self-contained page about a run. All data in it is escaped, and it has no script."""
+"""`--report`: one self-contained page about a run, with no script and all data escaped."""
 
 import os
 import statistics
@@ -14,7 +14,7 @@ from mrjobs.errors import UserError
 from mrjobs.inputs.locations import is_uri
 from mrjobs.inputs.opening import open_piece
 from mrjobs.inputs.plan import Piece
-from mrjobs.inputs.tally import DROPPED, FILES, INPUT, PASSED_OVER, UNREADABLE
+from mrjobs.inputs.tally import BY_GROUP, DROPPED, FILES, INPUT, PASSED_OVER, UNREADABLE
 from mrjobs.kit.outputs import taken
 from mrjobs.kit.summary import Summary
 from mrjobs.kit.tasklog import Counters, TaskLog
@@ -98,11 +98,12 @@ def _steps(summary: Summary) -> str:
     rows = []
     for step, counters in enumerate(summary.step_counters):
         logs = [log for log in _succeeded(summary.logs) if log.step == step]
-        stages = [stage for stage in ("mapper", "reducer") if any(x.stage == stage for x in logs)]
+        first = [log for log in logs if log.stage == "mapper"] or logs
+        last = [log for log in logs if log.stage == "reducer"] or first
         records = [
-            f"{sum(log.notes[field] for log in logs if log.stage == stage):,}"
-            for field, stage in zip(("records_in", "records_out"), stages[:1] + stages[-1:], strict=False)
-        ] or ["no log", "no log"]  # fmt: skip
+            f"{sum(log.notes[field] for log in stage):,}" if logs else "no log"
+            for field, stage in (("records_in", first), ("records_out", last))
+        ]
         cells = "".join(f'<td class="number">{text}</td>' for text in records)
         rows.append(f"<tr><td>{step + 1}</td>{cells}<td>{_reasons(counters)}</td></tr>")
     return "".join(rows)
@@ -111,7 +112,7 @@ def _steps(summary: Summary) -> str:
 def _reasons(step_counters: Counters) -> str:
     counters = Summary([step_counters], []).counters
     groups = [UNREADABLE, PASSED_OVER, DROPPED]
-    groups += sorted(counters.keys() - {INPUT, *groups})
+    groups += sorted(counters.keys() - {INPUT, BY_GROUP, *groups})
     return "".join(
         f'<div><span class="number">{amount:,}</span> '
         f"{_text(name if group == 'job' else f'{group}: {name}')}</div>"
@@ -152,8 +153,8 @@ def _succeeded(logs: list[TaskLog]) -> list[TaskLog]:
 def _bars(rows: Sequence[tuple[str, float, str]]) -> str:
     longest = max((value for _, value, _ in rows), default=0)
     bars = "".join(
-        f'<tr><th scope="row">{_text(label)}</th><td class="track">'
-        f'<div class="bar" style="width:{100 * value / longest if value > 0 else 0:.1f}%"></div></td>'
+        f'<tr><th scope="row">{_text(label)}</th><td class="track"><div class="bar" '
+        f'style="width:{100 * value / longest if value > 0 else 0:.1f}%"></div></td>'
         f'<td class="number">{shown}</td></tr>'
         for label, value, shown in rows
     )

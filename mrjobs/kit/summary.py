@@ -8,6 +8,7 @@ from typing import Any
 from mrjobs.errors import UserError
 from mrjobs.inputs.positions import with_line_numbers
 from mrjobs.inputs.tally import (
+    BY_GROUP,
     DROPPED,
     FILES,
     INPUT,
@@ -59,12 +60,14 @@ class Summary:
     def _notes(self) -> list[dict[str, Any]]:
         return [log.notes for log in self.logs if not log.failed]
 
-    def check_input(self, inputs: str, limit: BadLimit) -> None:
+    def check_input(self, inputs: str, groups: list[str], limit: BadLimit) -> None:
         """Refuse a result that rests on nothing, or on too much that was unreadable."""
         reasons = self.group(UNREADABLE)
         unreadable = sum(reasons.values())
         examples = "".join(f"\n  {text}" for text in self.examples(UNREADABLE))
-        if unreadable == self.records:
+        barren = [name for n, name in enumerate(groups, 1) if str(n) not in self.group(BY_GROUP)]
+        if barren or unreadable == self.records:
+            inputs = barren[0] if barren else inputs
             examples = examples or "".join(f"\n  {t}" for t in self.examples(PASSED_OVER))
             raise UserError(f"found nothing readable in {inputs}. Check the input.{examples}")
         if not limit.allows(unreadable, self.records):
@@ -88,7 +91,9 @@ class Summary:
         if INPUT not in self.counters:
             lines = [f"Done in {seconds:.1f} s."]
         lines += self.skipped_lines() + self._rows(DROPPED, "dropped: ")
-        for group in sorted(self.counters.keys() - {INPUT, UNREADABLE, PASSED_OVER, DROPPED}):
+        for group in sorted(
+            self.counters.keys() - {INPUT, BY_GROUP, UNREADABLE, PASSED_OVER, DROPPED}
+        ):
             lines += self._rows(group, "" if group == "job" else f"{group}: ")
         return lines + [f"The {name} run from {a} to {b}." for name, (a, b) in self.spans.items()]
 

@@ -51,6 +51,7 @@ class JobRunner(MRJobRunner):
         self.shares: list[list[Piece]] = []  # what each first mapper reads
         self.outputs: list[outputs.Output] = []
         self.seconds = 0.0
+        self._groups: list[str] = []
         self._janitor: Any = None
         own_confs = kwargs.get("conf_paths")
         if own_confs is None:
@@ -182,7 +183,7 @@ class JobRunner(MRJobRunner):
             raise UserError("no input. Name files or folders, or pipe the data in. See --help.")
         for url_list in options.kit_url_list or ():
             locations += read_url_list(url_list, options.kit_encoding)
-        files = find_files(locations, self._stdin, self._get_local_tmp_dir())
+        files = find_files(locations, self._stdin, self._get_local_tmp_dir(), self._groups)
         for place in self._written_places():
             outputs.refuse_overlap(place, locations, files)
         context = Context(encoding=options.kit_encoding, options=options)
@@ -212,7 +213,7 @@ class JobRunner(MRJobRunner):
             given = [*self._given_inputs(), *(options.kit_url_list or ())]
             names = [STDIN_NAME if name == "-" else shown(name) for name in given]
             listed = ", ".join(names[:3]) + (" and others" if names[3:] else "")
-            self.summary().check_input(listed, options.kit_max_bad)
+            self.summary().check_input(listed, self._groups, options.kit_max_bad)
 
     def _result_parts(self) -> list[Piece]:
         folder = local_path(self._output_dir)

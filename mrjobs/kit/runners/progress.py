@@ -67,7 +67,8 @@ class Progress:
         tqdm.monitor_interval = 0  # its thread would make forking unsafe
         tqdm.set_lock(threading.RLock())
         writer = codecs.getwriter("utf-8")(stream)
+        columns = os.get_terminal_size(stream.fileno()).columns or 80
         return tqdm(
             total=self._total or None, file=writer, unit="B", unit_scale=True, leave=False,
-            dynamic_ncols=True, ascii=False,
+            ncols=min(columns - 1, 100), nrows=20, ascii=False,
         )  # fmt: skip

@@ -1,0 +1,218 @@
+"""One set of rows, in the many forms in which people have them."""
+
+import codecs
+import csv
+import gzip
+import io
+
+import pytest
+
+from mrjobs.enron import EnronContacts
+from mrjobs.inputs import source
+from tests.support import run
+
+ROWS = [
+    ("2001-09-05T08:30:00", "a@enron.com", "x@example.com"),
+    ("2001-09-06T09:00:00", "b@enron.com", "y@example.com"),
+    ("2001-09-13T17:05:00", "c@enron.com", "z@example.com"),
+]
+CLEAN = "".join("\t".join(row) + "\n" for row in ROWS)
+BODY = "{d1}{s}a@enron.com{s}x@example.com\n{d2}{s}b@enron.com{s}y@example.com\n"
+BODY += "{d3}{s}c@enron.com{s}z@example.com\n"
+DATES = {
+    "iso": [row[0] for row in ROWS],
+    "spaced": [row[0].replace("T", " ") for row in ROWS],
+    "rfc": ["Wed, 5 Sep 2001 08:30:00", "Thu, 6 Sep 2001 09:00:00", "13 Sep 2001 17:05:00"],
+    "day first": ["05/09/2001 08:30", "06/09/2001 09:00", "13/09/2001 17:05"],
+    "month first": ["9/5/2001 8:30 AM", "9/6/2001 9:00 AM", "9/13/2001 5:05 PM"],
+    "words": ["September 5, 2001 8:30", "September 6, 2001 9:00", "September 13, 2001 17:05"],
+}
+
+
+def extracted(data, *options):
+    data = data.encode() if isinstance(data, str) else data
+    return run(EnronContacts, "--extract", "--max-bad", "0", *options, stdin=data)
+
+
+def as_csv(rows, **options):
+    text = io.StringIO()
+    csv.writer(text, **options).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize("header", [False, True])
+@pytest.mark.parametrize("dates", DATES)
+@pytest.mark.parametrize("separator", ["\t", ",", ";", " ", "   ", ", ", "|"])
+def test_separators_dates_and_headers(separator, dates, header):
+    d1, d2, d3 = DATES[dates]
+    top = separator.join(["Timestamp", "Sender", "Recipient"]) + "\n" if header else ""
+    assert extracted(top + BODY.format(s=separator, d1=d1, d2=d2, d3=d3)).out == CLEAN
+
+
+FORMS = {
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "doubled cr": CLEAN.replace("\n", "\r\r\n"),
+    "bom": "\ufeff" + CLEAN,
+    "no last line end": CLEAN.rstrip(),
+    "upper case": CLEAN.upper(),
+    "empty rows": "\n\t\t\n" + CLEAN.replace("\n", "\n\n \t \t \n"),
+    "trailing separators": CLEAN.replace("\n", "\t\t\n"),
+    "title": "Mail from Enron to others\nExported by z@example.com\n\n" + CLEAN,
+    "title like headers": "From: the mail server\nDate: 1 Oct 2001\n\n" + CLEAN,
+    "excel hint": "sep=,\n" + as_csv([("date", "from", "to"), *ROWS]),
+    "all quoted": as_csv([("date", "from", "to"), *ROWS], quoting=csv.QUOTE_ALL),
+    "other order": as_csv([("To", "Sent", "From"), *((r, t, s) for t, s, r in ROWS)]),
+    "camel case": as_csv([("RecipientAddress", "SenderAddress", "Received"), *map(reversed, ROWS)]),
+    "unknown names": as_csv([("Zeit", "Absender", "Empfänger"), *ROWS]),
+    "commented header": "# time\tfrom\tto\n" + CLEAN,
+    "index": as_csv([("", "date", "from", "to"), *((n, *row) for n, row in enumerate(ROWS))]),
+    "index, no header": as_csv((n, *row) for n, row in enumerate(ROWS)),
+    "date and time": as_csv(
+        [("date", "time", "from", "to"), *((*t.split("T"), s, r) for t, s, r in ROWS)]
+    ),
+    "date and time, spaced": "date time from to\n" + CLEAN.replace("T", " ").replace("\t", " "),
+    "names": as_csv((t, f"Last, First <{s}>", f'"Q" <{r}>') for t, s, r in ROWS),
+    "subject": as_csv(
+        [("date", "from", "to", "subject"), *((*row, f'Re: "x",\n{",".join(row)}') for row in ROWS)]
+    ),
+    "joined files": "".join("\ufeffdate,from,to\n" + ",".join(row) + "\n" for row in ROWS),
+}
+
+
+@pytest.mark.parametrize("mappers", [1, 7])
+@pytest.mark.parametrize("form", FORMS)
+def test_a_table_as_people_save_it(form, mappers):
+    assert extracted(FORMS[form], "--mappers", mappers).out == CLEAN
+    counted = run(EnronContacts, "--min-count=1", "--mappers", mappers, stdin=FORMS[form].encode())
+    assert counted.out == "a@enron.com\t1\nb@enron.com\t1\n"
+    assert "Read 3 records" in counted.stderr
+
+
+def test_several_recipients_in_a_row():
+    table = 'date,from,to,cc\n2001-09-05,a@x.com,"b@x.com; c@x.com",B@x.com\n2001-09-06,a@x.com,,\n'
+    outcome = extracted(table)
+    assert [line.split("\t")[2] for line in outcome.out.splitlines()] == ["b@x.com", "c@x.com"]
+    assert "1  dropped: no recipient's address" in outcome.stderr
+
+
+def test_three_columns_of_addresses_need_a_header():
+    assert "Add a header" in extracted("2001-09-05,a@x.com,b@x.com,c@x.com\n").error
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "cp1252"])
+def test_another_encoding_needs_the_option(encoding):
+    data = CLEAN.replace("a@enron.com", "Zoë <a@enron.com>").encode(encoding)
+    assert "--encoding" in extracted(data).error
+    assert extracted(data, "--encoding", encoding, "--mappers", 3).out == CLEAN
+
+
+def test_an_ambiguous_date_names_the_option():
+    table = "05/09/2001,a@x.com,b@x.com\n"
+    assert "--date-order dmy or --date-order mdy" in extracted(table).error
+    assert extracted(table, "--date-order", "dmy").out.startswith("2001-09-05T")
+    assert extracted(table, "--date-order", "mdy").out.startswith("2001-05-09T")
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_one_late_date_settles_the_order_for_every_task(monkeypatch, pack):
+    monkeypatch.setattr(source, "BLOCK_SIZE", 20_000)
+    table = "05/09/2001,a@x.com,b@x.com\n" * 6000 + "13/09/2001,a@x.com,b@x.com\n"
+    lines = extracted(pack(table.encode()), "--mappers", 4).out.splitlines()
+    assert [line[:10] for line in lines] == ["2001-09-05"] * 6000 + ["2001-09-13"]
+
+
+@pytest.mark.parametrize("mappers", [1, 2])
+def test_a_file_that_mixes_orders_is_refused(mappers):
+    table = "13/09/2001,a@x.com,b@x.com\n" * 9 + "09/13/2001,a@x.com,b@x.com\n" * 9
+    assert "mixes orders" in extracted(table, "--mappers", mappers).error
+
+
+@pytest.mark.parametrize("mappers", [1, 5])
+def test_unreadable_rows_are_counted_and_shown_by_line(tmp_path, mappers):
+    lines = ["2001-09-05T08:30:00\ta@enron.com\tx@example.com"] * 400
+    lines[0] = "never\ta@enron.com\tx@example.com"
+    lines[200] = "2001-09-05T08:30:00\ta@enron.com"
+    lines[399] = "2001-09-05T08:30:00\ta@enron.com\tx@example.com\ty@example.com"
+    path = tmp_path / "rows.tsv"
+    path.write_bytes("\r\n".join(lines).encode())
+    outcome = run(EnronContacts, "--keep-duplicates", "--mappers", mappers, path)
+    assert outcome.out == "a@enron.com\t397\n"
+    for line, reason in [(1, "unreadable date"), (201, "too few cells"), (400, "too many cells")]:
+        assert f"1  unreadable: {reason}" in outcome.stderr
+        assert f"rows.tsv, line {line}: {reason}" in outcome.stderr
+    assert "3 of 400 records are unreadable" in run(EnronContacts, "--max-bad", "0.5%", path).error
+    assert run(EnronContacts, "--max-bad", "2", path).error
+    assert run(EnronContacts, "--max-bad", "3", path).status == 0
+
+
+def test_a_quote_that_never_closes():
+    table = 'date,from,to,subject\n2001-09-05,a@x.com,b@x.com,"open\n2001-09-05,a@x.com,b@x.com,c\n'
+    assert "line 2: a quote is never closed" in extracted(table).error
+
+
+HEADERS = "Date: 5 Sep 2001 08:30:00\nFrom: a@enron.com\nTo: x@example.com\n"
+QUOTED = "\nDate: 6 Sep 2001 09:00:00\nFrom: no@enron.com\nTo: no@example.com\nCc: no@example.com\n"
+MESSAGE = HEADERS + QUOTED
+MESSAGES = {
+    "plain": MESSAGE.encode(),
+    "crlf": MESSAGE.replace("\n", "\r\n").encode(),
+    "cr": MESSAGE.replace("\n", "\r").encode(),
+    "bom": codecs.BOM_UTF8 + MESSAGE.encode(),
+    "no body": HEADERS.rstrip().encode(),
+    "upper case": MESSAGE.upper().encode(),
+    "leading blank lines": b"\n \n" + MESSAGE.encode(),
+    "title": b"Saved message\n\n" + MESSAGE.encode(),
+    "trailing spaces": MESSAGE.replace("\n", "  \n").encode(),
+    "folded": MESSAGE.replace("To: x", "To:\n\tx").encode(),
+    "space before the colon": MESSAGE.replace("To: x", "To : x").encode(),
+    "stray line": MESSAGE.replace("To: x", "stray\nTo: x").encode(),
+    "8-bit name": MESSAGE.replace("a@enron.com", '"Zoë, Z." <a@enron.com>').encode("latin-1"),
+    "other headers": ("Reply-To: no@example.com\nX-To: no@example.com\n" + MESSAGE).encode(),
+    "folded subject": ("Subject: a\n To: no@example.com\n" + MESSAGE).encode(),
+    "long headers": ("Received: x\n" * 20_000 + MESSAGE).encode(),
+    "envelope": b"From a@enron.com Wed Sep  5 08:30:00 2001\n" + MESSAGE.encode(),
+    "kaggle": as_csv([("file", "message"), ("a/1.", MESSAGE)]).encode(),
+    "kaggle, resaved": as_csv(
+        [("Title",), ("", "Message", "File"), (0, MESSAGE, "a;b"), ()], delimiter=";"
+    ).encode("utf-8-sig"),
+}
+
+
+@pytest.mark.parametrize("form", MESSAGES)
+def test_a_message_as_it_really_comes(form):
+    assert extracted(MESSAGES[form], "--mappers", 2).out == CLEAN.splitlines(keepends=True)[0]
+
+
+@pytest.mark.parametrize("block_size", [7, 1000, 1 << 20])
+@pytest.mark.parametrize("kind", ["mbox", "csv"])
+def test_many_messages_across_every_chunk_border(monkeypatch, kind, block_size):
+    monkeypatch.setattr(source, "BLOCK_SIZE", block_size)
+    senders = [f"{number:03}@enron.com" for number in range(400)]
+    texts = [
+        MESSAGE.replace("a@enron.com", f'"a""" <{sender}>') + 'From here: "x"\n' * (n % 9)
+        for n, sender in enumerate(senders)
+    ]
+    if kind == "mbox":
+        data = "".join(f"From - Wed Sep 05 08:30:00 2001\n{text}\n" for text in texts)
+    else:
+        data = as_csv([("file", "message"), *enumerate(texts)])
+    assert [line.split("\t")[1] for line in extracted(data).out.splitlines()] == senders
+
+
+def test_an_unreadable_message_is_shown_with_its_line():
+    envelope = "From - Wed Sep 05 08:30:00 2001\n"
+    box = f"{envelope}{HEADERS}\n{envelope}From: a@enron.com\nSubject: undated\n\n"
+    assert "standard input, line 6: no Date header" in extracted(box).error
+
+
+def test_a_kaggle_file_that_is_cut_short():
+    data = as_csv([("file", "message"), ("1.", MESSAGE), ("2.", MESSAGE)])
+    assert "ends inside a message" in extracted(data[:-10]).error
+
+
+@pytest.mark.parametrize("start", ["", "From - Wed Sep 05 08:30:00 2001\n", 'file,message\n1,"'])
+def test_a_body_may_be_of_any_size_but_headers_may_not(start):
+    big, end = "A" * (17 << 20), '"' if "file" in start else ""
+    assert extracted(f"{start}{HEADERS}\n{big}{end}").out.count("\n") == 1
+    assert "limit of 16 MiB" in extracted(f"{start}{HEADERS}Subject: {big}\n\n{end}").error

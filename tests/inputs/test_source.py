@@ -1,0 +1,57 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mrjobs.inputs import plan
+from mrjobs.inputs.opening import sources
+from mrjobs.inputs.plan import Piece
+from mrjobs.inputs.source import Context
+from mrjobs.inputs.text import Lines
+from mrjobs.wordcount import WordCount
+from tests.support import run
+
+texts = st.lists(st.sampled_from([b"a", b"\xc3\xa9", b"\n", b"\r", b"\r\n"]), min_size=1).map(
+    b"".join
+)
+
+
+@settings(max_examples=300)
+@given(texts, st.sampled_from([b"", b"\xef\xbb\xbf"]), st.integers(1, 30))
+def test_any_split_gives_each_line_once(tmp_path_factory, text, bom, tasks):
+    path = tmp_path_factory.getbasetemp() / "split"
+    path.write_bytes(bom + text)
+    shares = plan.divide([Piece("split", str(path), len(bom + text))], tasks, smallest=1)
+    assert len(shares) <= tasks
+    lines = []
+    for share in shares:
+        context = Context()
+        pieces = plan.decode(plan.encode(share).splitlines())
+        lines += Lines().records(sources(pieces, context), context)
+    assert lines == text.splitlines()
+
+
+def test_shares_are_even():
+    sizes = [100 << 20, *[5000] * 2000, 30 << 20]
+    shares = plan.divide([Piece(f"{n}", f"/{n}", size) for n, size in enumerate(sizes)], 4)
+    weights = [sum(map(plan.weight, share)) for share in shares]
+    assert len(weights) == 4
+    assert max(weights) < 1.05 * min(weights)
+
+
+@pytest.mark.parametrize("mappers", [1, 3])
+def test_the_limit_on_a_line(mappers):
+    longest = b"a " * (8 << 20)
+    at_limit = run(WordCount, "--mappers", mappers, stdin=b"b\n" + longest + b"\r\nb")
+    assert at_limit.out == f"a\t{8 << 20}\nb\t2\n"
+    over = run(WordCount, "--mappers", mappers, stdin=b"b\n" + longest + b"a\nb")
+    assert "longer than the limit of 16 MiB" in over.error
+
+
+def test_a_line_that_is_not_utf8_is_unreadable():
+    outcome = run(WordCount, stdin=b"a\n" * 99 + b"caf\xe9 a\n")
+    assert outcome.out == "a\t99\n"
+    assert "line 100: not UTF-8 text (see --encoding)" in outcome.stderr
+
+
+def test_bytes_that_do_not_fit_the_given_encoding():
+    assert "is not ascii text" in run(WordCount, "--encoding", "ascii", stdin=b"caf\xe9").error
