@@ -1,6 +1,5 @@
 """Decides which files make up a table. An export's metadata has the last word on that."""
 
-import errno
 import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -107,11 +106,9 @@ def _members(archive: Piece) -> Iterator[Source]:
         source = Source(archive.name, archive, Context(), first, file, reopen, plain=True)
         try:
             yield from unpack(source)
-        except (IndexError, OSError) as error:  # How zipfile meets an empty name or a bad offset.
-            if getattr(error, "errno", errno.EINVAL) != errno.EINVAL:
-                raise
+        except IndexError as error:  # From zipfile, in Python 3.11.
             with naming(archive.name):
-                raise Damaged("its list of members is unsound") from error
+                raise Damaged("a member has no name") from error
 
 
 def _refuse_if_empty(name: str, size: int | None) -> None:
