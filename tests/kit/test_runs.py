@@ -161,6 +161,7 @@ def test_kill_ends_tasks_and_leaves_nothing(runner):
         assert run.kill() is Status.KILLED
     assert not is_alive(task) and len(run.tries) == 1
     assert "Stopped." in run.runner_output
+    assert [log.lines for log in run.task_logs] == [["Sleeper INFO: going to sleep"]]
     assert sorted(os.listdir()) == ["pid", "sleep", "text", "tmp"] and os.listdir("tmp") == []
 
 
