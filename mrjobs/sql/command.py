@@ -1,0 +1,139 @@
+"""`mrjobs sql`: runs a Hive script on this machine."""
+
+import argparse
+import re
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mrjobs.errors import UserError
+from mrjobs.sql.engine import add_memory_option, open_engine, require_extra
+from mrjobs.sql.hive.values import Column
+from mrjobs.sql.script import Statement, statements
+
+if TYPE_CHECKING:
+    from mrjobs.sql.session import Session
+
+EXAMPLES = """examples:
+  mrjobs sql -f data/sql/words.hql --hivevar DATA=s3://my-bucket/words
+  mrjobs sql --table counts=out/ -e 'select sum(count) from counts'
+  mrjobs sql --table 'pairs(word string, n bigint)=s3://my-bucket/out/'"""
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
+    return name, value
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mrjobs sql",
+        description="Run Hive SQL over S3, DynamoDB and local files, with no cluster.\n"
+        "With neither -f nor -e, read standard input, or prompt on a terminal.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("-f", dest="file", metavar="SCRIPT", help="a script, local or on S3")
+    source.add_argument("-e", dest="text", metavar="STATEMENT", action="append", help="SQL to run")
+    parser.add_argument(
+        "-i",
+        dest="first",
+        metavar="SCRIPT",
+        action="append",
+        default=[],
+        help="a script to run first, such as one that creates tables",
+    )
+    for flags, metavar, purpose in (
+        (["--hivevar", "--define", "-d"], "NAME=VALUE", "the value of ${NAME}"),
+        (["--hiveconf"], "NAME=VALUE", "a setting, as with `set`"),
+        (["--table"], "NAME=PATH", "a table of a job's output or of --extract rows"),
+    ):
+        parser.add_argument(
+            *flags, type=_assignment, action="append", default=[], metavar=metavar, help=purpose
+        )
+    add_memory_option(parser)
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    options = _parser().parse_args(argv)
+    require_extra()
+    from mrjobs.sql.session import Session
+
+    script = [statement for path in options.first for statement in _read_script(path)]
+    prompting = options.file is None and not options.text and sys.stdin.isatty()
+    if options.file is not None:
+        script += _read_script(options.file)
+    elif options.text:
+        script += statements("\n;".join(options.text))
+    elif not prompting:
+        script += _read_script("/dev/stdin")
+    with open_engine(options.memory) as engine:
+        session = Session(engine)
+        session.variables.update(options.hivevar)
+        for name, value in options.hiveconf:
+            session.set(name, value)
+        for heading, location in options.table:
+            _add_table(session, heading, location)
+        session.run(script)
+        if prompting:
+            _prompt(session)
+    return 0
+
+
+def _read_script(location: str) -> list[Statement]:
+    from mrjobs.sql.tables.folders import folder_at
+
+    source = folder_at(location)
+    if not source.is_file():
+        raise UserError(f"there is no script at {location}. To give SQL itself, use -e.")
+    name = "standard input" if location == "/dev/stdin" else Path(location).name
+    return list(statements(source.read("", lambda text: text.read()), name))
+
+
+def _add_table(session: "Session", heading: str, location: str) -> None:
+    from mrjobs.sql.hive.syntax import parse
+    from mrjobs.sql.tables.definition import name_and_columns
+    from mrjobs.sql.tables.job_output import job_output
+
+    name = heading.lower()
+    columns: list[Column] = []
+    try:
+        if not re.fullmatch(r"\w+", heading):
+            name, columns = name_and_columns(parse(f"create table {heading}").this)
+        if name in session.tables:
+            raise UserError("that name is given twice.")
+        session.tables[name] = job_output(name, columns, location, session.engine.new_folder())
+    except UserError as error:
+        raise UserError(f"--table {heading}: {error}") from None
+
+
+def _prompt(session: "Session") -> None:
+    with suppress(ImportError):
+        import readline  # noqa: F401  (gives input() editing and history)
+
+    print("End each statement with a semicolon. Ctrl-D or quit; leaves.", file=sys.stderr)
+    typed = ""
+    while True:
+        try:
+            typed += input("   ...> " if typed else "mrjobs> ") + "\n"
+            pending = list(statements(typed))
+            if pending and pending[-1].text.lower() in ("quit", "exit"):
+                session.run(pending)
+                return
+            if not pending or pending[-1].terminated:
+                typed = ""
+                session.run(pending)
+        except EOFError:
+            print()
+            return
+        except KeyboardInterrupt:
+            typed = ""
+            print()
+        except (UserError, OSError) as error:
+            typed = ""
+            print(f"error: {error}", file=sys.stderr)

@@ -1,0 +1,142 @@
+"""A DuckDB that spills to a scratch folder and never reaches for the network."""
+
+import argparse
+import os
+import re
+import shutil
+import signal
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mrjobs.errors import UserError
+from mrjobs.sql.hive.values import USE_HIVE, quote
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+MAX_LINE_BYTES = 4 * 2**20
+_BYTES_PER_THREAD = 200 * 2**20  # with less, a sort fails instead of spilling
+_OFFLINE: dict = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+
+def require_extra() -> None:
+    if not (find_spec("duckdb") and find_spec("sqlglot")):
+        raise UserError('DuckDB and sqlglot are missing. In the project, run: pip install ".[sql]"')
+
+
+def add_memory_option(parser: argparse.ArgumentParser) -> None:
+    def size(text: str) -> int:
+        found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([MGT])(I?B)?", text.upper())
+        amount = int(float(found[1]) * 1024 ** (2 + "MGT".index(found[2]))) if found else 0
+        if amount < _BYTES_PER_THREAD:
+            raise argparse.ArgumentTypeError(f"give a size from 200MB, such as 4GB, not {text!r}")
+        return amount
+
+    parser.add_argument(
+        "--memory",
+        type=size,
+        metavar="SIZE",
+        help="spill to $TMPDIR above this, such as 2GB (default: 80%% of the machine's memory)",
+    )
+
+
+class Engine:
+    def __init__(self, db: "DuckDBPyConnection", scratch: Path) -> None:
+        self.db = db
+        self._scratch = scratch
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._scratch))
+
+    @contextmanager
+    def folder(self) -> Iterator[Path]:
+        folder = self.new_folder()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder)
+
+    def save_lines(self, query: str, path: Path) -> int:
+        """Write a query's one text column as it is, and give the number of lines."""
+        options = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER '\r', COMPRESSION none"
+        return int(
+            self.db.execute(f"COPY ({query}) TO {quote(str(path))} ({options})").fetchall()[0][0]
+        )
+
+
+def lines_of(paths: list[Path]) -> str:
+    """A query for `line` and `file_index`, over UTF-8 files whose lines all end with \\n."""
+    if not paths:
+        return "SELECT NULL::varchar AS line, 0 AS file_index WHERE false"
+    # No line holds a carriage return, so with that as the delimiter each line is one field.
+    return f"""SELECT line, file_index FROM read_csv([{", ".join(quote(str(p)) for p in paths)}],
+        columns = {{line: 'varchar'}}, force_not_null = ['line'], delim = chr(13), quote = '',
+        escape = '', new_line = '\\n', header = false, auto_detect = false,
+        hive_partitioning = false, max_line_size = {MAX_LINE_BYTES},
+        buffer_size = {2 * MAX_LINE_BYTES})"""
+
+
+@cache
+def _calculator() -> "DuckDBPyConnection":
+    import duckdb
+
+    return duckdb.connect(config={**_OFFLINE, "threads": 1})
+
+
+def evaluate(constant: str) -> Any:
+    return _calculator().execute(f"SELECT {constant}").fetchall()[0][0]
+
+
+@contextmanager
+def stop_on_terminate() -> Iterator[None]:
+    """Take `kill` as Ctrl-C, so that copies of tables and running queries are cleared away."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+@contextmanager
+def open_engine(memory: int | None = None) -> Iterator[Engine]:
+    import duckdb
+
+    with stop_on_terminate(), tempfile.TemporaryDirectory(prefix="mrjobs-sql-") as scratch:
+        config = {**_OFFLINE, "temp_directory": f"{scratch}/spill"}
+        if memory:
+            config["memory_limit"] = f"{memory}B"
+            config["threads"] = min(os.cpu_count() or 1, memory // _BYTES_PER_THREAD)
+        with explained(), duckdb.connect(config=config) as db:
+            db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            yield Engine(db, Path(scratch))
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn DuckDB's failures into a line that does not show the translated SQL."""
+    import duckdb
+
+    try:
+        yield
+    except RuntimeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except duckdb.OutOfMemoryException:
+        raise UserError("out of memory or of disk. Raise --memory, or free $TMPDIR.") from None
+    except duckdb.Error as error:
+        reason = str(error).partition("\n")[0].partition("Error: ")[2] or str(error)
+        if isinstance(error, duckdb.OutOfRangeException | duckdb.ConversionException):
+            reason = (
+                f"a value does not fit its type ({reason.rstrip('!.')}). Cast it to a wider one."
+            )
+        elif not isinstance(error, duckdb.InvalidInputException | duckdb.IOException):
+            reason = f"DuckDB cannot run this ({reason.rstrip('!.')}). {USE_HIVE}"
+        raise UserError(reason) from None

@@ -1,0 +1,1 @@
+"""Translates HiveQL into DuckDB SQL that gives the same answer, and refuses what would not."""

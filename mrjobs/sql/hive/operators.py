@@ -1,0 +1,140 @@
+"""Arithmetic and comparison, with Hive's result types."""
+
+from dataclasses import replace
+from decimal import Decimal
+
+from mrjobs.sql.engine import evaluate
+from mrjobs.sql.hive.casts import as_decimal, cast, common_type
+from mrjobs.sql.hive.values import (
+    BIGINT,
+    DOUBLE,
+    FLOAT,
+    MAX_PRECISION,
+    STRING,
+    STRINGS,
+    VOID,
+    Type,
+    Unsupported,
+    Value,
+    compute,
+    quote,
+)
+
+_EXACT_DOUBLE_DIGITS = 15
+
+
+def decimal_literal(number: Decimal) -> Value:
+    """Hive drops a literal's trailing zeros before it gives it a type: 100.0 is decimal(3,0)."""
+    whole, _, fraction = f"{number:f}".partition(".")
+    scale = len(fraction.rstrip("0"))
+    precision = max(1, len(whole.lstrip("-0")) + scale)
+    if precision > MAX_PRECISION:
+        raise Unsupported(f"a number of more than {MAX_PRECISION} digits")
+    kind = Type("decimal", precision, scale)
+    return Value(f"({quote(f'{number:f}')}::{kind})", kind, number, constant=True)
+
+
+def folded(value: Value) -> Value:
+    """Hive computes a constant first and then types it as a literal, so 1.5 * 2 is 3, not 3.0."""
+    is_exact = value.type.is_integer or value.type.name == "decimal"
+    if not (is_exact and value.constant and value.literal is None):
+        return value
+    result = evaluate(value.sql)
+    if isinstance(result, Decimal):
+        return replace(decimal_literal(result), unfolded=value)
+    return replace(value, literal=result)
+
+
+def number(value: Value, what: str) -> Value:
+    if value.type in (STRING, VOID):
+        return cast(value, DOUBLE)
+    if not value.type.is_numeric:
+        raise Unsupported(f"{what} on a {value.type}")
+    return value
+
+
+def arithmetic(operator: str, left: Value, right: Value) -> Value:
+    left, right = number(left, operator), number(right, operator)
+    types = [left.type, right.type]
+    if operator == "div":
+        if not all(each.is_integer for each in types):
+            raise Unsupported(f"div on {left.type} and {right.type}")
+        by_zero = "error('div by zero, on which Hive fails too. Use /, which gives NULL.')"
+        template = f"if(@1 = 0 AND @0 IS NOT NULL, {by_zero}, @0::bigint // nullif(@1, 0))"
+        return compute(template, BIGINT, left, right)
+    if not any(each.is_floating for each in types) and not all(each.is_integer for each in types):
+        return _decimal_arithmetic(operator, left, right)
+    result = DOUBLE if operator == "/" else common_type(types, operator)
+    second = "nullif(@1, 0)" if operator in "/%" else "@1"
+    return compute(f"@0 {operator} {second}", result, cast(left, result), cast(right, result))
+
+
+def _decimal_operand(value: Value) -> Value:
+    if isinstance(value.literal, int):
+        return decimal_literal(Decimal(value.literal))
+    return cast(value, as_decimal(value.type))
+
+
+def _decimal_arithmetic(operator: str, left: Value, right: Value) -> Value:
+    left, right = _decimal_operand(left), _decimal_operand(right)
+    a, b = left.type, right.type
+    whole_a, whole_b, scale = a.precision - a.scale, b.precision - b.scale, max(a.scale, b.scale)
+    if operator == "/":
+        result = _limited(whole_a + b.scale, max(6, a.scale + b.precision + 1))
+        return divide_decimals(left, right, result)
+    if operator == "*":
+        result = _limited(whole_a + whole_b + 1, a.scale + b.scale)
+    else:
+        whole = min(whole_a, whole_b) if operator == "%" else max(whole_a, whole_b) + 1
+        result = _limited(whole, scale)
+    # Widened, because DuckDB otherwise keeps to 18 digits and overflows.
+    first = f"@0::decimal({MAX_PRECISION},{a.scale if operator == '*' else scale})"
+    second = "nullif(@1, 0)" if operator == "%" else "@1"
+    return compute(f"({first} {operator} {second})::{result}", result, left, right)
+
+
+def _limited(whole_digits: int, scale: int) -> Type:
+    """Past 38 digits Hive gives up decimal places, down to six."""
+    if whole_digits + scale <= MAX_PRECISION:
+        return Type("decimal", whole_digits + scale, scale)
+    return Type("decimal", MAX_PRECISION, max(MAX_PRECISION - whole_digits, min(scale, 6)))
+
+
+def divide_decimals(left: Value, right: Value, result: Type) -> Value:
+    """Exact division, rounded half up. DuckDB's own would go through doubles."""
+    shift = result.scale + right.type.scale - left.type.scale
+    if not 0 <= shift < MAX_PRECISION or result.scale >= MAX_PRECISION:
+        raise Unsupported(f"dividing {left.type} by {right.type}")
+    top, bottom = (f"replace(@{i}::varchar, '.', '')::hugeint" for i in (0, 1))
+    rounded = f"(abs({top}) * {10**shift} + abs({bottom}) // 2) // nullif(abs({bottom}), 0)"
+    unit = f"'{Decimal(1).scaleb(-result.scale):f}'::decimal({result.scale + 1},{result.scale})"
+    quotient = f"(({rounded}) * sign(@0) * sign(@1))::decimal({MAX_PRECISION},0) * {unit}"
+    return compute(f"({quotient})::{result}", result, left, right)
+
+
+def comparable(values: list[Value], what: str) -> list[Value]:
+    """The values in the one type in which Hive compares them."""
+    types = {value.type for value in values} - {VOID}
+    others = types - {STRING}
+    if STRINGS in types:
+        raise Unsupported(f"{what} on an array")
+    if any(_is_ambiguous(value, types) for value in values):
+        names = " and ".join(sorted(map(str, types)))
+        raise Unsupported(f"{what} over {names}", "Cast them to one type.")
+    if STRING in types and others and all(each.is_numeric for each in others):
+        target = DOUBLE
+    elif others and all(each.is_temporal for each in others):
+        target = common_type(list(others), what)
+    else:
+        target = common_type(list(types), what)
+    return [cast(value, target) for value in values]
+
+
+def _is_ambiguous(value: Value, types: set[Type]) -> bool:
+    """Hive's optimiser may convert a constant to the column's type, or the column to double."""
+    if value.type == FLOAT:
+        return STRING in types or DOUBLE in types
+    if STRING in types and value.type.name == "decimal":
+        return value.type.precision > _EXACT_DOUBLE_DIGITS
+    long_text = isinstance(value.literal, str) and len(value.literal) > _EXACT_DOUBLE_DIGITS
+    return long_text and BIGINT in types

@@ -1,0 +1,91 @@
+"""Java's regular expressions, rewritten for DuckDB's RE2 where the two can be made to agree."""
+
+import re
+from dataclasses import dataclass
+
+from mrjobs.errors import UserError
+from mrjobs.sql.hive.values import STRING, Unsupported, Value, compute, refuse_value
+
+_LINE_ENDS = r"\n\r\x{85}\x{2028}\x{2029}"
+_SPACE = r"\t\n\x0b\f\r "
+_ESCAPE = r"\\(?:[dDwWsStnrf]|x[0-9a-fA-F]{2}|[ -/:-@\[-`{-~])"
+_PIECE = re.compile(
+    rf"""(?P<set>\[\^?(?:{_ESCAPE}|(?!&&)[^\\\[\]])+\])
+    | (?P<repeat>(?:[*+?]|\{{\d{{1,3}}(?:,\d{{0,3}})?\}})\??(?![*+?{{]))
+    | (?P<open>\((?:\?:|(?!\?)))
+    | {_ESCAPE} | [^\\\[({{*+?]""",
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Pattern:
+    re2: str
+    groups: int
+    matches_nothing: bool  # it can match the empty string
+    uses_end: bool
+    anchored: bool
+
+    def subject(self, text: Value) -> Value:
+        """Java's `$` also matches before a final line end, which RE2 cannot express."""
+        if not self.uses_end:
+            return text
+        refusal = refuse_value("`$` in a pattern on the text")
+        template = f"if(regexp_matches(@0, '[{_LINE_ENDS}]$'), {refusal}, @0)"
+        return compute(template, STRING, text)
+
+
+def translate(java: str) -> Pattern:
+    pieces: list[str] = []
+    starts: list[int] = []
+    group = ""
+    position = 0
+    while position < len(java):
+        found = _PIECE.match(java, position)
+        if not found or found["set"] and r"\S" in found[0]:
+            raise Unsupported(f"the regular expression {java!r}, at {java[position:][:4]!r},")
+        piece, position = found[0], found.end()
+        if found["repeat"] and group and piece[0] != "?" and _compile(group, java).match(""):
+            raise Unsupported(f"repeating {group!r}, which can match nothing,")
+        group = ""
+        if found["open"]:
+            starts.append(found.start())
+        elif piece == ")" and starts:
+            group = java[starts.pop() : position]
+        if found["set"]:
+            piece = re.sub(r"\\.", lambda item: _SPACE if item[0] == r"\s" else item[0], piece)
+        special = {".": f"[^{_LINE_ENDS}]", r"\s": f"[{_SPACE}]", r"\S": f"[^{_SPACE}]"}
+        pieces.append(special.get(piece, piece))
+    compiled = _compile(java, java)
+    return Pattern(
+        re2="".join(pieces),
+        groups=compiled.groups,
+        matches_nothing=bool(compiled.match("")),
+        uses_end="$" in pieces,
+        anchored="$" in pieces or "^" in pieces,
+    )
+
+
+def _compile(part: str, whole: str) -> re.Pattern[str]:
+    try:
+        return re.compile(part)
+    except re.error as error:
+        raise UserError(f"{whole!r} is not a regular expression: {error.msg}.") from None
+
+
+def replacement(java: str, pattern: Pattern) -> str:
+    """Java writes a group as $1 and RE2 as \\1."""
+
+    def rewrite(found: re.Match[str]) -> str:
+        if found[1]:
+            return found[1].replace("\\", "\\\\")
+        if found[2] and int(found[2]) <= pattern.groups < 10:
+            return "\\" + found[2]
+        raise Unsupported(f"the replacement {java!r}, at {found[0]!r},")
+
+    return re.sub(r"(?s)\\(.)|\$(\d)|[\\$]", rewrite, java)
+
+
+def like(pattern: str) -> str:
+    """A LIKE pattern for DuckDB's `ESCAPE '\\'`. Hive's backslash escapes only % and _."""
+    return re.sub(r"\\(?![%_])", r"\\\\", pattern)

@@ -1,0 +1,181 @@
+"""A job's output or extracted rows as a read-only table.
+
+Unlike a Hive table, it takes a row that does not fit its columns as an error, not as NULLs.
+"""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from mrjobs.errors import UserError
+from mrjobs.sql.engine import lines_of
+from mrjobs.sql.hive import text
+from mrjobs.sql.hive.values import (
+    BIGINT,
+    DATE,
+    DOUBLE,
+    STRING,
+    Column,
+    Relation,
+    Type,
+    Value,
+    quote,
+    select_list,
+)
+from mrjobs.sql.tables.base import Settings, Table
+from mrjobs.sql.tables.delimited import whole_lines
+from mrjobs.sql.tables.folders import Folder, folder_at
+
+_SAMPLE_LINES = 1000
+_EXTRACTED = [Column("sent", STRING), Column("sender", STRING), Column("recipient", STRING)]
+_HEADINGS = {"sent", "timestamp", "date", "time", "sender", "from", "recipient", "to", "address"}
+_HEADINGS |= {"key", "word", "value", "count", "interactions", "contacts"}
+
+
+def output_files(folder: Folder) -> list[str]:
+    if folder.is_file():
+        return [""]
+    files = folder.files()
+    if not files:
+        raise UserError(f"there is no file at {folder.location}. Check the path.")
+    if nested := [name for name in files if "/" in name]:
+        raise UserError(
+            f"{folder.location} has a subfolder ({nested[0]}). Name one job's output folder."
+        )
+    return files
+
+
+def stage(location: str, scratch: Path, headings: set[str] = _HEADINGS) -> dict[Path, str]:
+    """Copy the files as tab-separated lines, and give each copy's source."""
+    folder, copies = folder_at(location), {}
+    for number, name in enumerate(output_files(folder)):
+        target = scratch / str(number)
+        copies[target] = folder.path_of(name)
+
+        def copy(source: TextIO, target: Path = target) -> None:
+            with target.open("w", encoding="utf-8", newline="") as output:
+                output.writelines(_as_written(whole_lines(source, copies[target]), headings))
+
+        folder.read(name, copy)
+    return copies
+
+
+def _as_written(blocks: Iterator[str], headings: set[str]) -> Iterator[str]:
+    """Undo what a spreadsheet does to a job's output: another separator, quotes and a header."""
+    if len(headings) == 1:  # a lone column is the whole line
+        yield from blocks
+        return
+    first = next(blocks, "")
+    sample = [line for line in first.split("\n", 20)[:20] if line.strip()]
+    most = [d for d in "\t;,|" if sum(d in line for line in sample) * 2 > len(sample)]
+    delimiter = most[0] if most else "\t"
+    blocks = itertools.chain([first], blocks)
+    # JSON strings are quoted too, and must not be read by CSV's rules once they hold an escape.
+    is_quoted = all(re.fullmatch(r'"[^\\]*"\t"[^\\]*"', line) for line in sample)
+    if delimiter != "\t" or sample and is_quoted and all("@" in line for line in sample[1:]):
+        blocks = (_retabbed(block, delimiter) for block in blocks)
+    lines = next(blocks).split("\n", 20)
+    for number, line in enumerate(lines[:-1]):
+        cells = {cell.strip().lower() for cell in line.split("\t")} - {""}
+        if len(cells) < 2 and "@" not in line:
+            continue  # an empty row, or a title if a header or an address follows
+        if cells <= headings:
+            lines = lines[number + 1 :]
+        elif "@" in line:
+            lines = lines[number:]
+        break
+    yield "\n".join(lines)
+    yield from blocks
+
+
+def _retabbed(block: str, delimiter: str) -> str:
+    try:
+        rows = csv.reader(block.split("\n")[:-1], delimiter=delimiter, skipinitialspace=True)
+        return "".join("\t".join(row) + "\n" for row in rows)
+    except csv.Error as error:
+        raise UserError(f"cannot read the rows as {delimiter!r}-separated: {error}.") from None
+
+
+def split_lines(copies: dict[Path, str]) -> str:
+    """A query for each `line` that is not blank, its `fields` and the `path` it came from."""
+    paths = ", ".join(map(quote, copies.values()))
+    return f"""SELECT line, string_split(line, chr(9)) AS fields,
+        [{paths}][file_index::int + 1] AS path
+        FROM ({lines_of(list(copies))}) WHERE trim(line, ' ' || chr(9)) <> ''"""
+
+
+@dataclass
+class JobOutputTable(Table):
+    name: str
+    columns: list[Column]
+    query: str
+
+    def check_read(self, settings: Settings) -> None:
+        """The files were read when the table was made."""
+
+    def check_write(self, settings: Settings, overwrite: bool) -> None:
+        raise UserError(f"{self.name} comes from --table, so it is read-only.")
+
+    def load(self, scratch: Path, settings: Settings, enough: int | None) -> str:
+        return self.query
+
+    def write(self, engine: object, rows: Relation, settings: Settings, overwrite: bool) -> str:
+        raise AssertionError("check_write refuses every write")
+
+
+def job_output(name: str, columns: list[Column], location: str, scratch: Path) -> Table:
+    """With no `columns`, their names and types follow from the first rows."""
+    copies = stage(location, scratch, {column.name for column in columns} or _HEADINGS)
+    columns = columns or _guess_columns(list(copies))
+    shape = ", ".join(f"{column.name} {column.type}" for column in columns)
+    advice = f" does not fit ({shape}). Name the columns: --table '{name}(a string, ...)=PATH'."
+    misfit = f"error(path || ': the row ' || to_json(left(line, 80)) || {quote(advice)})"
+    tests, values = [f"len(fields) >= {len(columns)}"], []
+    tests.append(f"len(list_filter(fields[{len(columns) + 1}:], lambda extra: extra <> '')) = 0")
+    for i, column in enumerate(columns, 1):
+        value = text.read(Value(f"fields[{i}]", STRING), column.type)
+        values.append(value.sql)
+        if column.type.is_integer:
+            tests.append(rf"regexp_full_match(fields[{i}], ' *[+-]?\d+(\.0*)? *|')")
+        if column.type != STRING:
+            tests.append(f"(fields[{i}] = '' OR {value.sql} IS NOT NULL)")
+    if columns == _EXTRACTED:
+        values.append(text.read(Value("left(fields[1], 10)", STRING), DATE).sql)
+        columns = [*columns, Column("day", DATE)]
+    rows = f"FROM ({split_lines(copies)}) WHERE if({' AND '.join(tests)}, true, {misfit})"
+    return JobOutputTable(name, columns, f"SELECT {select_list(values)} {rows}")
+
+
+def _guess_columns(copies: list[Path]) -> list[Column]:
+    rows: list[list[str]] = []
+    for copy in copies:
+        with copy.open(encoding="utf-8", newline="\n") as lines:
+            filled = (line.rstrip("\n").split("\t") for line in lines if line.strip())
+            rows += itertools.islice(filled, _SAMPLE_LINES - len(rows))
+    cells = list(zip(*rows, strict=False))
+    while cells[1:] and not any(cells[-1]):
+        cells.pop()
+    if not rows:
+        raise UserError(
+            "it has no rows to take the columns from. "
+            "Name them: --table 'NAME(sender string, count bigint)=PATH'."
+        )
+    if len(cells) == 3 and all(re.match(r"\d{4}-\d\d-\d\d", cell) for cell in cells[0]):
+        return _EXTRACTED
+    types = [_guess_type(column) for column in cells]
+    if types[1:] == [BIGINT]:
+        addresses = all("@" in cell for cell in cells[0])
+        return [Column("sender" if addresses else "key", STRING), Column("count", BIGINT)]
+    return [Column(f"c{i}", kind) for i, kind in enumerate(types, 1)]
+
+
+def _guess_type(cells: tuple[str, ...]) -> Type:
+    whole = r"-?(0|[1-9]\d{0,17})"
+    if all(re.fullmatch(whole, cell.strip()) for cell in cells):
+        return BIGINT
+    number = whole + r"(\.\d+)?([eE][+-]?\d+)?"
+    return DOUBLE if all(re.fullmatch(number, cell.strip()) for cell in cells) else STRING

@@ -1,0 +1,184 @@
+-- Statements that must give exactly Hive's answer. Their tables are in hive_cases.py.
+
+-- Reading text
+select * from fields;
+select * from dates;
+select * from ragged;
+select a is null, b is null, length(a) from ragged;
+select * from framed;
+select id, name from people limit 2;
+
+-- Where a plain translation to DuckDB goes wrong
+select cast(1.9 as int), substr('abc', 0, 2), regexp_replace('ab', '(a)', '$1$1'), 'a_' like 'a\_',
+  cast('abc' as boolean), cast(1e10 as string), '1.4' = 1, greatest(1, null);
+
+-- Constants
+select 1, 3000000000, 10000000000000000000, 1.50, 100.0, 0.001, -1.5, 1e3, 1.5e-7, 1Y, 2S, 3L, 4D, 1.50BD,
+  true, null, date '2001-02-03', timestamp '2001-02-03 04:05:06.5';
+select 'a''b', 'a' "b", '\u00e9\101\q\%\_\\', "it's", 'x\'y', 'a;b -- c', '@0 @1', '\ud83d\ude00', '$$';
+select 1.5 * 2, 1.0 / 4, 1.0 / 3, 0.25 + 0.25, 10 / 4, 5 div 2, 5.5 % 2, round(2.50, 1), round(1.5, 3),
+  cast(1.5 as decimal(5,2)), cast('1.5' as decimal(5,2)), cast(2 as decimal(5,2)) * 2,
+  if(true, 1, 0.5), coalesce(1, 0.5), abs(-1.50), floor(1.5), greatest(1, 0.5),
+  case when 1 = 1 then 1 else 0.5 end;
+select m * (1.5 * 2), m / (1 + 1), m / cast(3 as int), i / (2 * 0.5), m + cast(1 as decimal(5,3)),
+  m / -3, m / 3L, m / (3), if(i > 0, m, cast(0 as decimal(10,4))), coalesce(i, cast(1 as decimal(4,2))),
+  cast(null as decimal(5,3)) + m from nums;
+
+-- Casts
+select s, cast(s as tinyint), cast(s as smallint), cast(s as int), cast(s as bigint), cast(s as double),
+  cast(s as decimal(6,1)), cast(s as decimal), cast(s as boolean), cast(s as varchar(2)) from fields;
+select s, cast(s as float) from fields where length(s) < 10;
+select cast(i as string), cast(i as tinyint), cast(i as bigint), cast(i as float), cast(i as double),
+  cast(i as decimal(3,1)), cast(i as boolean), cast(b as double), cast(b as decimal(12,1)),
+  cast(j > 1 as int), cast(j > 1 as string), cast(b as varchar(3)), cast(null as int) from nums;
+select cast(d as int), cast(d as bigint), cast(d as string), cast(d as float), cast(d as decimal(10,2)),
+  cast(d as decimal(5,4)), cast(f as int), cast(f as double), cast(f as string),
+  cast(f as decimal(12,6)) from nums;
+select cast(m as int), cast(m as string), cast(m as double), cast(m as float), cast(m as decimal(3,1)),
+  cast(m as decimal(9,4)), cast(n as bigint), cast(n as double), cast(n as string) from nums;
+select s, cast(s as date), cast(s as timestamp), cast(d as timestamp), cast(t as date),
+  cast(d as string), cast(t as string) from dates;
+
+-- Arithmetic
+select i + j, i - j, i * j, i / j, i % j, i div 2, -i, b + i, b * j, b / j, b % j, b div -7, i - -1 from nums;
+select d + i, d * d, d / j, i / d, d % j, -d, f + f, f * i, f / j, f + d, f * 1.5, -f, d * 0.1, d * -1 from nums;
+select m + i, m - 0.005, m * m, m * 100, i * 1.5, m / j, i / m, m / m, i * 100.0 / j, m % 0.7, i % m, -m,
+  m + d, b * 0.5, b / 7.0 from nums;
+select n + m, n - 1, n * 2, n * m, n / 3, n / m, m / n from nums;
+select s + 1, s * 2.5, s / 4, -s, i + null from fields where s <> '2147483647';
+select 'a' || 1 + 2, 2 * 3 || 'x', - 2 + 3, 1 - 2 div 2, not true = false, 1 + 1 in (2), 1 + 1 between 1 and 1 + 1,
+  'a' || 'b' like 'ab', 1 between 0 and 2 and false;
+select 1 + 2 * 3 - 4 / 2, 7 % 4 * 2, 2 - 3 - 4, -2 * -3, 'a' || 'b' || 1, 1 + 2 || 'x', not 1 = 2, !false,
+  true or false and false, not true or true;
+
+-- Comparison and logic
+select i = j, i == 7, i <> j, i != 7, i < d, i <= m, b > d, m >= 1.5, m = d, i <=> j, i <=> null, f = 0.1,
+  f > i, f < m, i = '7', i < '1.5', m = '1.5', b = '4', d = 2.5, i = 7.0, i is distinct from j from nums;
+select s = 1, s < 2, s > 1.5, s = i, s = d, s < 'a', s >= '1', d > 1, d = d, d <> d, t = true from fields;
+select i in (7, 0), i not in (7, 0), i in (7, null), i not in (1, null), d in (2.5, 1), m in (1.5, 0),
+  i in ('7', '1.0'), i between 0 and 7, i not between j and 7, d between -2.5 and 1.005,
+  i between '0.5' and '7', i between null and 0 from nums;
+select s in ('abc', ''), s between 'a' and 'b', s < 'b', s > 'É', s is null, s is not null, isnull(s),
+  isnotnull(s) from words;
+select i > 0 and j > 0, i > 0 or j > 0, not (i > 0), (i > 0) is true, (i > 0) is not false,
+  (i + j) is null, not i is null, (i > 0) = (j > 0) from nums;
+select d = '2001-02-03', d < '2001-01-01', t > '2001-02-03', t = '2001-02-03 04:05:06', d = t, d < t,
+  d between '2000-01-01' and '2001-02-03', d in ('2001-02-03'), d > date '2001-01-01', s = d, s = t,
+  d < '2001-02-03 12:00:00' from dates;
+select id from people where id > 1.5 and id <> '3' and pay >= 20.25 and score < 3;
+select id from people where team <> 'red' or not (score > 0);
+
+-- Choices
+select if(i > 0, 'up', 'down'), if(i > 0, i, d), if(i > 0, m, i), if(i > 0, i, 'none'), if(i > 0, null, 1),
+  coalesce(i, j), coalesce(m, 0), coalesce(i, 'none'), coalesce(null, d, b), nvl(i, -1), nvl(d, 0),
+  nvl(m, 0.125), nullif(i, 7), nullif(d, 0), nullif(i, j) from nums;
+select case when i > 1 then 'big' when i = 1 then 'one' end, case when i > 1 then m else 0 end,
+  case i when 7 then 1 when 0 then 2.5 else null end, case j when i then 'same' else 'other' end,
+  greatest(i, j), least(i, j, 3), greatest(i, d), least(m, 1) from nums;
+select greatest(s, 'b'), least(s, 'b', 'Z'), nullif(s, ''), case s when 'abc' then 1 else 0 end from words;
+
+-- Numbers
+select abs(i), abs(b), abs(d), abs(f), abs(m), sqrt(d), sqrt(i), pmod(i, j), pmod(b, 7), floor(i), floor(d),
+  floor(m), ceil(d), ceil(m), ceiling(f), floor(n) from nums;
+select round(i), round(i, 2), round(d), round(d, 2), round(d, 4), round(f, 1), round(m), round(m, 1),
+  round(m, 4), round(n, 3), round(i / j, 2), round(i * 100.0 / j, 1) from nums;
+select s, abs(s), round(s, 1), sqrt(s) from fields;
+
+select d, f, round(d, 3), round(d), round(f, 2), cast(d as decimal(20,4)), cast(f as decimal(20,4)) from doubles;
+
+-- Strings
+select length(s), char_length(s), character_length(s), upper(s), ucase(s), lower(s), lcase(s),
+  trim(s), ltrim(s), rtrim(s), reverse(s), md5(s), repeat(s, 2), repeat(s, -1) from words;
+select upper(s), lower(s) from letters;
+select length(s), reverse(s), instr(s, 'b'), upper(s), s rlike '^a.b$', s rlike 'x.y', s rlike '\\s',
+  regexp_replace(s, '[^a-z]', '?'), s like 'a%' from wide;
+select substr(s, 2), substr(s, 0), substr(s, -2), substr(s, 9), substr(s, -4), substring(s, 2, 2),
+  substr(s, 0, 1), substr(s, -3, 2), substr(s, 1, 0), substr(s, 2, -1), substr(s, 3, 100) from words;
+select substr('abcdefgh', i, j), substr(b, 2, 3), concat(i, ':', d, ':', m, ':', i > 0),
+  lpad(i, 3, '0'), upper(m) from nums;
+select concat(s, '-', s), s || '!', concat(s), concat_ws('-', s, 'x', null), concat_ws(s, 'a', 'b'),
+  concat_ws('-', s), concat_ws('+', split(s, ',')), instr(s, 'b'), instr(s, ''), instr('abc', s),
+  replace(s, 'a', 'xy'), lpad(s, 5, 'xy'), rpad(s, 5, '.'), lpad(s, 0, 'x') from words;
+select s like 'a%', s like '%b', s like '%b%', s like 'a_', s like 'a\_', s like 'a\%b', s like 'a\\b',
+  s like '___', s like '', s like '%', s not like 'a%c', s like 'ABC', s like 'a.c' from words;
+select s rlike 'b', s rlike '^a.*c$', s regexp '\\d{3}', s not rlike '^\\w+$', s rlike '[,"]', s rlike 'x*',
+  s rlike '\\S\\s\\S', s rlike '^(a|b)+$', s rlike 'é|ß', s rlike '\\\\', s rlike '[\\s\\d]' from words;
+select regexp_replace(s, 'a', 'X'), regexp_replace(s, '(\\d)(\\d)', '$2$1'), regexp_replace(s, '^a', ''),
+  regexp_replace(s, '\\W+', '_'), regexp_replace(s, 'b', '\\$\\\\'), regexp_replace(s, '.$', '<$0>'),
+  regexp_replace(s, '(a)|(b)', '[$2]'), regexp_replace(s, 'a+?', '.') from words;
+select regexp_extract(s, '(\\d+)'), regexp_extract(s, '([a-z]+)(\\d*)', 2), regexp_extract(s, 'b.', 0),
+  regexp_extract(s, '(a)|(b)', 2), regexp_extract(s, '^(x?)', 1), regexp_extract(s, '(?:a)(.)', 1) from words;
+
+-- Arrays
+select split(s, ','), split(s, '\\s+'), split(s, '[0-9]'), split(s, 'a'), split(s, ',')[1], split(s, 'b')[0],
+  size(split(s, ',')), sort_array(split(s, ' ')), array_contains(split(s, ','), 'b') from words;
+select explode(split(s, ',')) as part from words;
+select s, part from words lateral view outer explode(split(s, ' ')) parts as part where length(part) <> 1
+  or part is null;
+select w, count(*) as n from (select explode(split(lower(s), '[^a-z]+')) as w from words) t
+  group by w order by n desc, w;
+
+-- Dates
+select s, year(s), month(s), day(s), dayofmonth(s), hour(s), minute(s), second(s), to_date(s),
+  datediff(s, '2001-02-01'), date_add(s, 30), date_sub(s, 1) from dates;
+select year(d), month(t), day(d), hour(t), hour(d), minute(t), second(t), to_date(t), to_date(d),
+  datediff(t, d), datediff(d, date '1970-01-01'), date_add(d, -365), date_sub(t, 1) from dates;
+
+-- Grouping
+select count(*), count(1), count(i), count(distinct i), count(distinct i, j), sum(i), sum(distinct i), sum(b),
+  sum(m), sum(n), sum(f), avg(i), avg(distinct i), min(d), max(m), min(f) from nums;
+select round(avg(m), 3), cast(avg(m * 1000) as double), cast(avg(m) as decimal(12,4)), round(avg(m / 3), 2), sum(m) from nums;
+select count(*), sum(id), avg(id), max(name), sum(name) from people where id > 99;
+select team, count(*), sum(pay), round(avg(pay), 2), avg(score), min(name), max(name), sum(pay) / count(*),
+  round(avg(id), 1) from people group by team order by team;
+select upper(team) t, id % 2 + 1, count(*) c from people group by upper(team), id % 2
+  having c >= 1 and max(id) > 1 order by c desc, t desc, 2;
+select team from people group by team order by count(*) desc, min(id);
+select team, sum(id) id from people group by team having id > 2 and avg(pay) > 15.375;
+select distinct team, pay > 20 from people;
+select min(s), max(s), sum(s), min(t), max(t) from fields where length(s) < 3;
+select team, sum(name), avg(cast(id as string)) from people group by team;
+
+-- Order
+select name from people order by name limit 1, 4;
+select -id as id, team from people order by team desc, id + 0 limit 5;
+select name from people p order by score nulls last, p.id;
+
+-- Joins and subqueries
+select p.name, t.city from people p join teams t on p.team = t.team and p.id <> 2;
+select p.*, city from people p full outer join teams t on p.team = t.team;
+select name, city from people p left join teams t on p.id = t.boss where p.id < 5;
+select name, city from people p right outer join teams t on p.team <=> t.team;
+select * from people join teams using (team);
+select name from people p left semi join teams t on p.team = t.team;
+select count(*) from people, teams where id < 3;
+select name from people where team in (select team from teams where city <> 'Oslo');
+select name from people where team not in (select team from teams);
+select name from people p where not exists (select 1 from teams t where t.team = p.team);
+select name from people where pay > (select avg(score) * 10 from people);
+with rich as (select * from people where pay > 20), n as (select name from rich) select * from n;
+
+-- Set operations
+select id, pay, pay from people where id < 3 union all select 2.5, 1, cast(1 as decimal(9,4)) from teams;
+select team from people union select team from teams order by team desc limit 4;
+select team from people intersect select team from teams;
+select team from people union all select city from teams intersect select team from teams except select 'red';
+
+-- Windows
+select id, row_number() over (order by pay desc, id), rank() over (order by pay desc, id),
+  ntile(4) over (order by pay desc, id), lag(name) over (order by pay desc, id),
+  lead(id, 2, -1) over (order by pay desc, id),
+  sum(pay) over (order by pay desc, id rows between 1 preceding and current row) from people;
+select id, rank() over (partition by team order by pay), dense_rank() over (partition by team order by pay),
+  count(*) over (partition by team order by pay), sum(id) over (partition by team order by pay),
+  avg(pay) over (partition by team order by pay), max(name) over (partition by team order by pay) from people;
+select team, count(*) / sum(count(*)) over () from people group by team;
+
+-- Writing. Each starts from the files that the one before left.
+insert into sink (i, s) select id, team from people where id > 2;
+insert overwrite table sink select name, score, id * 1e7, pay / 3, id > 3, '2001-02-03 04:05:06.50', name || 'xx'
+  from people;
+insert into table sink values ('', '7', 1.5, 1.005, true, null, 'abcd'), ('b', 'x', 2, 12345.6, false, null, '');
+insert overwrite table sink select i > 0, m, f, d, i, null, b from nums;
+insert overwrite table sink select * from sink where i > 0;
+insert overwrite table sink select * from sink where false and i = 1;

@@ -1,0 +1,154 @@
+"""Holds `mrjobs sql` to answers recorded from Hive 3.1.3, and checks what it refuses instead."""
+
+import re
+
+import pytest
+
+from mrjobs.sql.engine import open_engine
+from mrjobs.sql.hive import aggregates, functions
+from mrjobs.sql.script import statements
+from mrjobs.sql.session import Session
+from tests.sql import hive_cases
+
+RECORDED = hive_cases.recorded()
+INSERTS = [case for case in hive_cases.CASES if case.startswith("insert")]
+QUERIES = [case for case in hive_cases.CASES if case not in INSERTS]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("tables")
+
+
+@pytest.fixture(scope="module")
+def session(folder):
+    with open_engine() as engine:
+        session = Session(engine)
+        session.run(statements(";".join(hive_cases.create_tables(folder))))
+        yield session
+
+
+@pytest.mark.parametrize("case", QUERIES, ids=lambda case: case[7:50])
+def test_a_query_gives_hives_rows(case, session, folder, capfd):
+    session.run(statements(case))
+    rows = capfd.readouterr().out.split("\n")[:-1]
+    assert hive_cases.answer(case, rows, folder) == RECORDED[case]
+
+
+def test_inserts_leave_hives_files(session, folder):
+    for case in INSERTS:
+        session.run(statements(case))
+        assert hive_cases.answer(case, [], folder) == RECORDED[case], case
+
+
+def test_every_function_has_a_case():
+    called = set(re.findall(r"(\w+)\(", "\n".join(hive_cases.CASES)))
+    known = {
+        *functions.FUNCTIONS,
+        *aggregates.AGGREGATES,
+        *aggregates.RANKS,
+        *aggregates.NEIGHBOURS,
+    }
+    assert known - called == set()
+
+
+def test_the_places_where_duckdb_alone_would_differ(sql):
+    (row,) = sql(
+        r"""select cast(1.9 as int), substr('abc', 0, 2), regexp_replace('ab', '(a)', '$1$1'),
+        'a_' like 'a\_', cast('abc' as boolean), cast(1e10 as string), '1.4' = 1,
+        greatest(1, null)"""
+    )
+    assert row.split("\t") == ["1", "ab", "aab", "true", "true", "1.0E10", "false", "NULL"]
+
+
+@pytest.mark.parametrize(
+    ("statement", "named"),
+    [
+        ("select date_format('2001-01-01', 'y')", "the function date_format"),
+        ("select stddev(1)", "the function stddev"),
+        ("select read_text('x')", "the function read_text"),
+        ("select first_value(1) over ()", "first_value"),
+        ("select current_date", "CURRENT_DATE"),
+        ("select try_cast('1' as int)", "try_cast"),
+        ("select cast(1 as timestamp)", "cast from int to timestamp"),
+        ("select cast('a' as char(3))", "the type char"),
+        ("select cast(1 as long)", "the type long"),
+        ("select 1 & 2", "1 & 2"),
+        ("select 'a' ilike 'A'", "'a'"),
+        ("select 'a' rlike '(?i)A'", "regular expression"),
+        ("select 'a' rlike 'a(?=b)'", "regular expression"),
+        (r"select 'a' rlike '\\bé'", "regular expression"),
+        ("select 'a' rlike '[a-z&&[^b]]'", "regular expression"),
+        ("select 'a' rlike 'a*+'", "regular expression"),
+        ("select 'a' rlike '(a*)+'", "can match nothing"),
+        ("select 'a' rlike concat('a', 'b')", "plain constant"),
+        ("select split('abc', '')", "can match nothing"),
+        ("select regexp_replace('a', 'a', '$2')", "the replacement"),
+        ("select upper('ǆ')", 'upper of "ǆ"'),
+        ("select lower('İ')", 'lower of "İ"'),
+        ("select substr('a😀', 2)", "counting characters"),
+        (r"select 'a\n' rlike 'a$'", "`$`"),
+        ("select cast('2001-02-30' as date)", "2001-02-30"),
+        ("select cast('2001-02-03T04:05:06-07:00' as timestamp)", "-07:00"),
+        ("select cast('2001-02-03 04:05:06.123456789' as timestamp)", ".123456789"),
+        ("select cast('1d' as double)", '"1d"'),
+        ("select cast(3000000000 as int)", "3000000000"),
+        ("select datediff('1500-01-01', '2001-01-01')", "1500-01-01"),
+        ("select 2e23", "printing the number"),
+        ("select avg('x')", "avg of the text"),
+        ("select 1 from (select 1) t sort by 1", "sort by"),
+        ("select 1 from (select 1 a) t group by a with rollup", "rollup"),
+        ("select 1 from (select 1 a) t natural join (select 1 a) u", "JOIN"),
+        ("select 1 from (select 1 a) t qualify a = 1", "qualify"),
+        ("select * from other.t", "the database other"),
+        ("from t insert into u select 1", "FROM t"),
+        ("create view v as select 1", "CREATE VIEW"),
+        ("alter table t rename to u", "alter table"),
+        ("add jar x.jar", "add jar"),
+        ("set hive.groupby.position.alias=true", "hive.groupby.position.alias"),
+        ("set hive.exec.compress.output=true", "hive.exec.compress.output"),
+    ],
+)
+def test_the_rest_is_refused_by_name(statement, named, refusal):
+    message = refusal(statement)
+    assert named in message
+    assert "mrjobs emr submit-hive" in message
+    assert "\n" not in message
+
+
+@pytest.mark.parametrize(
+    ("statement", "advice"),
+    [
+        ("select 2147483647 + 1", "does not fit its type"),
+        ("select sum(x) from (select 9223372036854775807 x union all select 1) t", "does not fit"),
+        ("select 1 div 0", "div by zero"),
+        ("select avg(1.5)", "round(avg(x), 2)"),
+        ("select 1 + 1 is null", "in brackets"),
+        ("select 'a' = 'b' is null", "in brackets"),
+        ("select 1 < 2 = true", "in brackets"),
+        ("select 'a' || 1 + 2 || 'b' = 1 = 1", "in brackets"),
+        ("select '1'::int", "cast(VALUE as TYPE)"),
+        ("select .5", "0.5"),
+        ("select 1 as date", "`date`"),
+        ("select count(*) from (select 1 a) t group by 1", "not a position"),
+        ("select a, count(*) from (select 1 a) t", "a is neither in GROUP BY"),
+        ("select a from (select 1 a) t where count(*) > 0", "HAVING"),
+        ("select a from (select 1 a) t, (select 2 a) u", "ambiguous"),
+        ("select b from (select 1 a) t", "no column b. The columns are: a."),
+        ("select a + 1 as b from (select 1 a) t where b = 2", "no column b"),
+        ("select * from (select 1)", "needs a name"),
+        ("select 1 union all select 'a'", "Cast them to one type"),
+        ("select 1 where 1", "in place of a boolean"),
+        ("select 'a' rlike '(a'", "not a regular expression"),
+        ("select from where", "cannot parse"),
+        ("select 'a", "not closed"),
+        ("select 1" + " + 1" * 2000, "nested too deeply"),
+    ],
+    ids=lambda text: text[:40],
+)
+def test_a_mistake_or_a_trap_is_explained(statement, advice, refusal):
+    assert advice in refusal(statement)
+
+
+def test_nested_calls_do_not_multiply_the_query(sql):
+    assert sql("select " + "substr(upper(" * 8 + "'abcdefghij'" + "), 2)" * 8) == ["IJ"]

@@ -1,0 +1,85 @@
+import pytest
+
+from mrjobs import aws as aws_module
+
+
+def saved(folder, text, name="rows"):
+    (folder / name).write_bytes(text.encode())
+    return folder / name
+
+
+def test_a_result_folder_has_sender_and_count(sql, tmp_path):
+    saved(tmp_path, "a@x.com\t10\n", "part-00000")
+    saved(tmp_path, "b@x.com\t9\n", "part-00001")
+    saved(tmp_path, "done", "_SUCCESS")
+    script = "describe r; select sender, count + 1 from r order by count"
+    assert sql(script, "--table", f"R={tmp_path}") == [
+        *["sender\tstring\t", "count\tbigint\t"],
+        *["b@x.com\t10", "a@x.com\t11"],
+    ]
+
+
+def test_extracted_rows_have_the_day_as_written(sql, tmp_path):
+    path = saved(tmp_path, "2001-09-05T23:30:00-07:00\ta@x\tb@y\n0001-01-02T00:00:00\ta@x\tc@y\n")
+    script = "select sent, sender, recipient, day from mail where day >= '2001-09-05'"
+    assert sql(script, "--table", f"mail={path}") == [
+        "2001-09-05T23:30:00-07:00\ta@x\tb@y\t2001-09-05"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("1984\t2\n007\t1\n", ["key string", "count bigint"]),
+        ("cf\tcq\n", ["c1 string", "c2 string"]),
+        ("007\t1\t2.5\n", ["c1 string", "c2 bigint", "c3 double"]),
+    ],
+)
+def test_other_columns_follow_from_the_rows(sql, tmp_path, text, columns):
+    described = sql("describe t", "--table", f"t={saved(tmp_path, text)}")
+    assert [" ".join(line.split()) for line in described] == columns
+
+
+def test_columns_can_be_named_and_the_data_be_on_s3(sql, aws):
+    s3 = aws_module.client("s3")
+    s3.create_bucket(Bucket="data")
+    s3.put_object(Bucket="data", Key="out/part-00000", Body='\\N\t1.25\n"b\t\n')
+    for location in ("s3://data/out", "s3://data/out/part-00000"):
+        option = f"t(word string, price decimal(4,2))={location}"
+        assert sql("select word, price * 2 from t", "--table", option) == ["\\N\t2.50", '"b\tNULL']
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffa@x\t2\r\n\r\nb@x\t3",
+        "Sender\tCount\na@x\t2\n\t\nb@x\t3\n",
+        'Top senders\n\nsender;count\n"a@x";"2"\nb@x;3\n;\n',
+        "a@x, 2\nb@x, 3\n",
+        '"a@x"\t"2"\n"b@x"\t"3"\n',
+        "A title\t\t\na@x\t2\t\nb@x\t3\t\n",
+    ],
+)
+def test_a_result_saved_again_by_a_spreadsheet_reads_the_same(sql, tmp_path, text):
+    option = f"t={saved(tmp_path, text)}"
+    assert sql("select sender, count from t", "--table", option) == ["a@x\t2", "b@x\t3"]
+
+
+def test_a_lone_column_is_the_whole_line(sql, tmp_path):
+    option = f"t(word string)={saved(tmp_path, 'a,b' + chr(10) + 'word' + chr(10) + 'c,d')}"
+    assert sql("select * from t", "--table", option) == ["a,b", "word", "c,d"]
+
+
+@pytest.mark.parametrize("row", ["b\tx", "b\t1.5", "b", "b\t1\t2", "b\t" + "9" * 30])
+def test_a_row_that_does_not_fit_is_an_error(refusal, tmp_path, row):
+    path = saved(tmp_path, f"a\t1\nc\t2\n{row}\n")
+    message = refusal("select count(*) from t", "--table", f"t(k string, n bigint)={path}")
+    assert f"{path}: the row" in message
+
+
+def test_mistakes_in_the_option_are_explained(refusal, tmp_path):
+    path = saved(tmp_path, "a\t1\n")
+    assert "no file at" in refusal("select 1", "--table", f"t={tmp_path}/typo")
+    assert "no rows" in refusal("select 1", "--table", f"t={saved(tmp_path, '', 'empty')}")
+    assert "needs a type" in refusal("select 1", "--table", f"t(a, b)={path}")
+    assert "read-only" in refusal("insert into t select * from t", "--table", f"t={path}")
