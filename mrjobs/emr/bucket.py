@@ -32,8 +32,9 @@ def upload(account: Account, path: Path, uri: str) -> None:
 
 def upload_by_content(account: Account, path: Path, folder: str) -> str:
     """Upload a program under its digest, so that no later upload changes what a step will run."""
-    refuse_secrets_in_file(account, path)
     with path.open("rb") as file:
+        refuse_secrets_in_file(account, file, path)
+        file.seek(0)
         digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
     # Hadoop reads some characters of a URI as a pattern or an escape.
     name = "".join(c if c.isascii() and (c.isalnum() or c in ".-") else "_" for c in path.name)

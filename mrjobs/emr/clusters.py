@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 
 from mrjobs.emr import nodes
 from mrjobs.emr.account import Account, wait_for
@@ -21,6 +22,11 @@ def reason(cluster_or_step: Json) -> str:
     return cluster_or_step["Status"].get("StateChangeReason", {}).get("Message") or ""
 
 
+def created(cluster: Json) -> datetime:
+    when: datetime = cluster["Status"]["Timeline"]["CreationDateTime"]
+    return when
+
+
 def describe(account: Account, cluster_id: str) -> Json:
     return dict(account.client("emr").describe_cluster(ClusterId=cluster_id)["Cluster"])
 
@@ -36,10 +42,7 @@ def find(account: Account, name_or_id: str) -> Json | None:
     # The listing is unsorted, and the long history of ended clusters is read only if need be.
     for states in (ALIVE, ["TERMINATING", *ENDED]):
         if named := [c for c in summaries(account, states) if c["Name"] == name_or_id]:
-            best = max(
-                named,
-                key=lambda c: (state(c) in READY, c["Status"]["Timeline"]["CreationDateTime"]),
-            )
+            best = max(named, key=lambda c: (state(c) in READY, created(c)))
             return describe(account, best["Id"])
     return None
 

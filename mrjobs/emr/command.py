@@ -62,9 +62,8 @@ def _changed(settings: Settings, given: Namespace) -> Settings:
     changes = {name: value for name in names if (value := getattr(given, name)) is not None}
     if given.no_ssh:
         changes["ssh_from"] = ""
-    write = {*settings.write_buckets, *given.write_bucket} - {*given.revoke_bucket}
-    read = {*settings.read_buckets, *given.read_bucket} - {*given.revoke_bucket} - write
-    return replace(settings, **changes, read_buckets=sorted(read), write_buckets=sorted(write))
+    buckets = given.read_bucket, given.write_bucket, given.revoke_bucket
+    return replace(settings, **changes).with_buckets(*buckets)
 
 
 def undeploy(account: Account, given: Namespace) -> None:
@@ -185,7 +184,8 @@ def logs(account: Account, given: Namespace) -> None:
     found = logs_when_whole(account, cluster, step)
     for name in [given.only] if given.only else ["syslog", "stderr", "stdout"]:
         if name == "tasks":
-            for container, text in found.task_logs():
+            found.wait_for_tasks()
+            for container, text in found.task_logs().items():
                 print(f"==> {container} <==\n{text}")
             continue
         if not given.only:
@@ -210,10 +210,10 @@ def counters(account: Account, given: Namespace) -> None:
 
 
 def kill(account: Account, given: Namespace) -> None:
-    cluster = _cluster(account, given)
     if given.step:
-        targets = [steps.describe(account, cluster["Id"], given.step)]
+        cluster, *targets = _chosen_step(account, given)
     else:
+        cluster = _cluster(account, given)
         targets = steps.unfinished(account, cluster["Id"])
     if len(targets) > 1:
         listed = ", ".join(f"{step['Id']} ({step['Name']})" for step in targets)
@@ -250,16 +250,12 @@ def _cluster(account: Account, given: Namespace, *, alive: bool = True) -> Json:
 
 
 def _chosen_step(account: Account, given: Namespace) -> tuple[Json, Json]:
+    if given.step and not given.cluster:
+        return steps.locate(account, given.step)
     cluster = _cluster(account, given, alive=False)
-    if not given.step:
-        return cluster, steps.latest(account, cluster["Id"])
-    for step in steps.oldest_first(account, cluster["Id"]):
-        if step["Id"] == given.step:
-            return cluster, step
-    raise UserError(
-        f"The cluster {cluster['Id']} has no step {given.step}. "
-        "If it ran on another one, give that with --cluster."
-    )
+    if given.step:
+        return cluster, steps.describe(account, cluster["Id"], given.step)
+    return cluster, steps.latest(account, cluster["Id"])
 
 
 def _verbatim(words: list[str]) -> list[str]:

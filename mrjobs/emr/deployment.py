@@ -2,7 +2,6 @@
 
 import logging
 import secrets
-from dataclasses import replace
 
 from mrjobs.emr import bucket, clusters, keys, nodes, stack, steps
 from mrjobs.emr.account import Account, error_code
@@ -18,6 +17,7 @@ _FIXED_WHILE_RUNNING = ["release", "instance_type", "core_nodes", "idle_minutes"
 def deploy(
     account: Account, name: str, current: Stack | None, settings: Settings, *, with_cluster: bool
 ) -> Stack:
+    stack.refuse_broken(current)
     key = name if keys.find(account, name) else None
     if settings.ssh_from and with_cluster and not key:
         raise UserError("SSH needs a key pair. Run `mrjobs emr create-key`, or give --no-ssh.")
@@ -70,10 +70,36 @@ def _refuse_changes_to(cluster: Json, old: Settings, new: Settings) -> None:
         )
 
 
-def allow_reading(account: Account, current: Stack, buckets: list[str]) -> Stack:
-    readable = sorted({*current.settings.read_buckets, *map(stack.checked_bucket, buckets)})
-    settings = replace(current.settings, read_buckets=readable)
-    return stack.update(account, current, settings, current.cluster)
+def stack_for_job(
+    account: Account, name: str, instance_type: str, read: set[str], write: set[str]
+) -> Stack:
+    """The stack, made if need be, with its nodes allowed into the buckets that a job names."""
+    from botocore.exceptions import ClientError
+
+    current = stack.find(account, name, settled=True)
+    stack.refuse_broken(current)
+    settings = current.settings if current else Settings(instance_type=instance_type)
+    own = {current.outputs.get("Bucket")} if current else set()
+    wider = settings.with_buckets(
+        [stack.checked_bucket(name) for name in read if name not in own],
+        [stack.checked_bucket(name) for name in write if name not in own],
+    )
+    for verb, before, after in (
+        ("read", settings.read_buckets, wider.read_buckets),
+        ("write", settings.write_buckets, wider.write_buckets),
+    ):
+        for added in sorted(set(after) - set(before)):
+            undo = f"mrjobs emr deploy --no-cluster --revoke-bucket {added}"
+            log.warning("Letting the nodes %s s3://%s. To take that back: %s", verb, added, undo)
+    try:
+        if current is None:
+            return stack.create(account, name, wider)
+        return stack.update(account, current, wider, current.cluster)
+    except ClientError as error:
+        if error_code(error) != "AlreadyExistsException" and "_IN_PROGRESS" not in str(error):
+            raise
+    # Another job got there first.
+    return stack_for_job(account, name, instance_type, read, write)
 
 
 def at_stake(account: Account, current: Stack) -> list[str]:

@@ -4,8 +4,10 @@ import gzip
 import logging
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from itertools import dropwhile, islice
 from typing import Any
 
 from mrjobs.aws import split_s3_uri
@@ -22,6 +24,7 @@ PATIENCE_SECONDS = 660.0
 _COPY_SECONDS = 20
 _LAST_CONTROLLER_LINE = re.compile(r"Step (succeeded|failed) with exitCode")
 _FAILED_TASK = re.compile(r"Task Id : (attempt_\w+), Status : FAILED")
+_STARTED_APPLICATION = re.compile(r"(?:Submitted application|App id) (application_\d+_\d+)")
 _TRACEBACK = "Traceback (most recent call last)"
 _LINES_SHOWN = 40
 
@@ -69,11 +72,11 @@ class StepLogs:
     def _cluster_has_ended(self) -> bool:
         return state(clusters.describe(self._account, self._cluster_id)) in clusters.ENDED
 
-    def _open(self, name: str) -> Iterator[Any]:
+    def _open(self, name: str, folder: str | None = None) -> Iterator[Any]:
         """A log's files in order. Each hour of a long step is set aside as NAME.DATE.gz."""
         files = [
             entry
-            for entry in bucket.objects_under(self._account, self.folder)
+            for entry in bucket.objects_under(self._account, folder or self.folder)
             if entry["Name"].startswith(f"{name}.") and entry["Name"].endswith(".gz")
         ]
         for entry in sorted(files, key=lambda e: (e["Name"] == f"{name}.gz", e["Name"])):
@@ -86,9 +89,9 @@ class StepLogs:
             while block := file.read(1 << 20):
                 yield block
 
-    def lines(self, *names: str) -> Iterator[str]:
+    def lines(self, *names: str, folder: str | None = None) -> Iterator[str]:
         for name in names:
-            for file in self._open(name):
+            for file in self._open(name, folder):
                 yield from (line.decode(errors="replace").rstrip("\r\n") for line in file)
 
     def counters(self) -> dict[str, dict[str, int]]:
@@ -105,39 +108,68 @@ class StepLogs:
                 group = line.strip()
         return totals
 
-    def task_logs(self) -> Iterator[tuple[str, str]]:
-        """The name and standard error of each YARN container whose log has reached S3."""
+    def failed_attempts(self) -> set[str]:
+        matches = map(_FAILED_TASK.search, self.lines("syslog", "stderr"))
+        return {found[1] for found in matches if found}
+
+    def _containers(self) -> list[str]:
+        """The log folder of each task attempt whose standard error has reached S3."""
         text = "\n".join(line for line in self.lines("syslog", "stderr") if "application_" in line)
-        for application in dict.fromkeys(re.findall(r"application_\d+_\d+", text)):
-            folder = f"{self.cluster_folder}containers/{application}/"
-            for entry in bucket.objects_under(self._account, folder):
-                container, _, name = entry["Name"].partition("/")
-                if name == "stderr.gz":
-                    with gzip.open(bucket.open_object(self._account, entry["Uri"])) as file:
-                        yield container, file.read().decode(errors="replace")
+        return [
+            entry["Uri"].removesuffix("stderr.gz")
+            for application in dict.fromkeys(_STARTED_APPLICATION.findall(text))
+            for entry in bucket.objects_under(
+                self._account, f"{self.cluster_folder}containers/{application}/"
+            )
+            # The first container runs the application's master, and no task.
+            if re.fullmatch(r"container_\w+(?<!_000001)/stderr\.gz", entry["Name"])
+        ]
+
+    def task_logs(self) -> dict[str, str]:
+        """The standard error of each task attempt so far, by the name of its container."""
+        folders = self._containers()
+        with ThreadPoolExecutor(16) as pool:
+            texts = pool.map(lambda folder: "\n".join(self.lines("stderr", folder=folder)), folders)
+            return {f.split("/")[-2]: f"{text}\n" for f, text in zip(folders, texts, strict=True)}
+
+    def wait_for_tasks(self) -> None:
+        """Core nodes copy their logs on a clock of their own. Gives up quietly."""
+        job = self.counters().get("Job Counters", {})
+        counted = sum(
+            job.get(f"Launched {kind} tasks", 0) - job.get(f"Killed {kind} tasks", 0)
+            for kind in ("map", "reduce")
+        )
+        expected = max(counted, len(self.failed_attempts()))
+
+        def are_there() -> bool | None:
+            return len(self._containers()) >= expected or self._cluster_has_ended() or None
+
+        if not are_there():
+            log.info("Waiting for EMR to copy the tasks' logs to S3")
+            with suppress(WaitedTooLong):
+                wait_for(are_there, "the task logs", PATIENCE_SECONDS / 2)
 
     def cause(self) -> str:
         """The most telling lines about a failure: a task's traceback, or the step's last words."""
-        if any(map(_FAILED_TASK.search, self.lines("syslog", "stderr"))):
-            with suppress(WaitedTooLong):
-                if found := wait_for(self._task_error, "the task logs", PATIENCE_SECONDS / 2):
-                    return found
         errors = [line for line in self.lines("syslog") if re.search(r" (ERROR|FATAL) ", line)]
-        return _tail([*errors, *self.lines("stderr")])
-
-    def _task_error(self) -> str | None:
-        ended = self._cluster_has_ended()
-        last_words = ""
-        for _, text in self.task_logs():
+        last_words = [*errors, *self.lines("stderr")]
+        if not self.failed_attempts():
+            return _tail(last_words)
+        self.wait_for_tasks()
+        said: list[str] = []
+        for text in self.task_logs().values():
             lines = [line for line in text.splitlines() if not _is_noise(line)]
             if _TRACEBACK in text or any(line.startswith("error: ") for line in lines):
                 return _tail(lines)
-            last_words = _tail(lines) or last_words
-        return last_words if ended else None
+            said = said or lines
+        # Hadoop's own diagnosis, such as a task's use of too much memory, follows its verdict.
+        after = dropwhile(lambda line: not _FAILED_TASK.search(line), self.lines("syslog"))
+        diagnosis = [line for line in islice(after, 4) if not line.startswith("\tat ")]
+        return _tail([*said[-10:], *diagnosis, *last_words[-10:]])
 
 
 def _is_noise(line: str) -> bool:
-    return line.startswith(("reporter:", "+ ", "log4j:", "SLF4J:"))
+    return line.startswith(("reporter:", "mrjobs:note:", "+ ", "log4j:", "SLF4J:"))
 
 
 def _tail(lines: list[str]) -> str:

@@ -26,7 +26,7 @@ def parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     _add_common(top)
-    top.set_defaults(name=stack.DEFAULT_NAME, region=None, profile=None)
+    top.set_defaults(name=stack.default_name(), region=None, profile=None)
     commands = top.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def command(name: str, purpose: str, *, on_cluster: bool = True) -> Callable[..., object]:
@@ -98,7 +98,7 @@ def parser() -> argparse.ArgumentParser:
 def _add_common(target: argparse.ArgumentParser) -> None:
     """These go before or after the command's name."""
     for option, kind, purpose in (
-        ("--name", stack.checked_name, "of the stack, its cluster and its key (default: mrjobs)"),
+        ("--name", stack.checked_name, "the stack's name (default: $MRJOBS_STACK or mrjobs)"),
         ("--region", str, "default: as in the AWS CLI"),
         ("--profile", str, "default: as in the AWS CLI"),
     ):

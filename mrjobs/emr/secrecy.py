@@ -1,12 +1,12 @@
 """Keeps secrets out of what we send.
 
-Anyone who may list a cluster's steps reads their arguments, and EMR copies them into its logs.
+Anyone who may list a cluster's steps reads their arguments, EMR copies them into its logs, and
+every job on the stack can read its bucket.
 """
 
-import mmap
 import re
 from collections.abc import Iterable
-from pathlib import Path
+from typing import IO
 
 from mrjobs.emr.account import Account
 from mrjobs.errors import UserError
@@ -17,8 +17,16 @@ _SECRET_SETTING = re.compile(
     r"|(?:session|auth|access|api|github|hf)[._-]?token)(?==.)",
     re.IGNORECASE,
 )
-_SECRET_URL = re.compile(r"://[^/\s:@]+:[^/\s@]+@|[?&]X-Amz-Signature=", re.IGNORECASE)
-_INSTEAD = "Nodes reach AWS through their role; keep other secrets in a file on S3."
+_SECRET_URL = re.compile(
+    r"(?:https?|s3[an]?)://[^/\s]+@|://[^/\s:@]+:[^/\s@]+@"
+    r"|://\S*[?&;][\w.-]*(?:sig|signature|token|key|secret|password|credential|auth)=",
+    re.IGNORECASE,
+)
+_INSTEAD = "Nodes reach AWS through their role; keep other secrets in a bucket that it may read."
+
+
+def has_secret_url(text: str) -> bool:
+    return _SECRET_URL.search(text) is not None
 
 
 def refuse_secrets_in_arguments(account: Account, arguments: Iterable[str]) -> None:
@@ -27,16 +35,18 @@ def refuse_secrets_in_arguments(account: Account, arguments: Iterable[str]) -> N
             found = "your AWS credentials"
         elif setting := _SECRET_SETTING.match(argument):
             found = f"the value of {setting[0]}"
-        elif _SECRET_URL.search(argument):
+        elif has_secret_url(argument):
             found = "a URL with a password or a signature"
         else:
             continue
         raise UserError(f"A step's arguments are not private, and these hold {found}. {_INSTEAD}")
 
 
-def refuse_secrets_in_file(account: Account, path: Path) -> None:
-    if not path.stat().st_size:
-        return
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        if any(content.find(secret.encode()) >= 0 for secret in account.secrets):
-            raise UserError(f"{path} holds your AWS credentials, so it is not uploaded. {_INSTEAD}")
+def refuse_secrets_in_file(account: Account, file: IO[bytes], name: object) -> None:
+    secrets = [secret.encode() for secret in account.secrets]
+    overlap = max(map(len, secrets), default=0)
+    window = b""
+    while secrets and (block := file.read(1 << 20)):
+        window = window[-overlap:] + block
+        if any(secret in window for secret in secrets):
+            raise UserError(f"{name} holds your AWS credentials, so it is not uploaded. {_INSTEAD}")

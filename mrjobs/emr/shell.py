@@ -18,7 +18,8 @@ _SSH_FAILED = 255
 
 # EMR sees only steps and YARN as work, so tell it that the cluster is busy while the command runs.
 _KEEP_BUSY = (
-    "while kill -0 $$; do touch /emr/metricscollector/isbusy; sleep 60; done "
+    "busy=/emr/metricscollector/isbusy; "
+    "while kill -0 $$; do touch $busy || sudo -n touch $busy; sleep 60; done "
     "</dev/null >/dev/null 2>&1 & exec "
 )
 

@@ -2,8 +2,8 @@
 
 import json
 import logging
+import os
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,8 +12,6 @@ from mrjobs.emr.template import Json, Settings, template
 from mrjobs.errors import UserError
 
 log = logging.getLogger(__name__)
-
-DEFAULT_NAME = "mrjobs"
 
 
 @dataclass(frozen=True)
@@ -28,10 +26,9 @@ class Stack:
     def uri(self, prefix: str) -> str:
         return f"s3://{self.outputs['Bucket']}/{prefix}"
 
-    def closed_buckets(self, buckets: Iterable[str]) -> list[str]:
-        """Those of `buckets` that the nodes may not read."""
-        readable = self.settings.read_buckets + self.settings.write_buckets
-        return sorted(set(buckets) - {self.outputs["Bucket"], *readable})
+
+def default_name() -> str:
+    return checked_name(os.environ.get("MRJOBS_STACK") or "mrjobs")
 
 
 def checked_name(name: str) -> str:
@@ -74,6 +71,14 @@ def find(account: Account, name: str, *, settled: bool = False) -> Stack | None:
         settings=Settings(**body["Metadata"]["mrjobs"]),
         cluster={k: v for k, v in body["Resources"].items() if v["Type"] == "AWS::EMR::Cluster"},
     )
+
+
+def refuse_broken(stack: Stack | None) -> None:
+    if stack and (stack.status.endswith("_FAILED") or stack.status == "ROLLBACK_COMPLETE"):
+        raise UserError(
+            f"The stack {stack.name} is in the state {stack.status}. Mend it in the "
+            "CloudFormation console, or remove it with `mrjobs emr undeploy`."
+        )
 
 
 def require(account: Account, name: str) -> Stack:

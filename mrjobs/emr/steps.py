@@ -1,7 +1,9 @@
 """Builds, submits, follows and cancels steps."""
 
+import heapq
 import logging
 import re
+from datetime import UTC, datetime, timedelta
 
 from mrjobs.emr import clusters
 from mrjobs.emr.account import Account, wait_for
@@ -15,6 +17,7 @@ log = logging.getLogger(__name__)
 COMMAND_RUNNER = "command-runner.jar"
 UNFINISHED = ["PENDING", "CANCEL_PENDING", "RUNNING"]
 MOST_CHARACTERS = 10_240
+_CLUSTERS_SEARCHED = 20
 _CLEAN_UP = "Kill the YARN applications of"
 
 # Cancelling a step ends its process on the primary node, and its YARN application runs on.
@@ -90,6 +93,18 @@ def latest(account: Account, cluster_id: str) -> Json:
         if not step["Name"].startswith(_CLEAN_UP):
             return dict(step)
     raise UserError(f"The cluster {cluster_id} has no steps.")
+
+
+def locate(account: Account, step_id: str) -> tuple[Json, Json]:
+    """The cluster and the step. A job's own cluster has no name that a user would remember."""
+    recent = account.listing(
+        "emr", "list_clusters", "Clusters", CreatedAfter=datetime.now(UTC) - timedelta(days=30)
+    )
+    for cluster in heapq.nlargest(_CLUSTERS_SEARCHED, recent, key=clusters.created):
+        for step in oldest_first(account, cluster["Id"]):
+            if step["Id"] == step_id:
+                return clusters.describe(account, cluster["Id"]), step
+    raise UserError(f"No recent cluster has a step {step_id}. Name its cluster with --cluster.")
 
 
 def wait(account: Account, cluster_id: str, step_id: str) -> Json:

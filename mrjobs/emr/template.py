@@ -1,7 +1,8 @@
 """The CloudFormation template."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
 
 from mrjobs.emr import nodes
 
@@ -42,6 +43,13 @@ class Settings:
     instance_type: str = nodes.INSTANCE_TYPE
     core_nodes: int = nodes.CORE_NODES
     idle_minutes: int = nodes.IDLE_MINUTES
+
+    def with_buckets(
+        self, read: Iterable[str], write: Iterable[str], revoke: Iterable[str] = ()
+    ) -> Self:
+        writable = {*self.write_buckets, *write} - {*revoke}
+        readable = {*self.read_buckets, *read} - {*revoke} - writable
+        return replace(self, read_buckets=sorted(readable), write_buckets=sorted(writable))
 
 
 def template(name: str, settings: Settings, cluster: Json) -> Json:

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from tests.emr.harness.cloud import nodes_may
-from tests.emr.harness.fixtures import inventory, objects, outputs, until
+from tests.emr.harness.fixtures import add_step, inventory, objects, outputs, until
 
 
 def ssh_ranges(cloud):
@@ -141,8 +141,7 @@ def test_undeploy_asks_on_a_terminal(deployed, mrjobs, cloud, monkeypatch, answe
 
 
 def test_running_work_is_not_ended_unasked(deployed, mrjobs, cloud):
-    sleep = {"Name": "s", "HadoopJarStep": {"Jar": "command-runner.jar", "Args": ["sleep", "600"]}}
-    cloud.client("emr").add_job_flow_steps(JobFlowId=deployed.id, Steps=[sleep])
+    add_step(cloud, deployed, "sleep", "600")
     assert "unfinished steps" in mrjobs("emr", "undeploy").err
     assert "unfinished steps" in mrjobs("emr", "stop").err
     assert mrjobs("emr", "stop", "--force").status == 0

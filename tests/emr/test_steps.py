@@ -1,7 +1,6 @@
 """Finding a cluster, and running, following and cancelling steps on it."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -9,7 +8,7 @@ import zipfile
 
 import pytest
 
-from tests.emr.harness.fixtures import objects, outputs, until
+from tests.emr.harness.fixtures import SECRET, add_step, objects, outputs, until
 
 AWKWARD = ["two words", "it's", '"quoted"', "$HOME", "`id`", "a;b", "*", "", "--name", "é\tü"]
 ECHO = [sys.executable, "-c", "import json, sys; print(json.dumps(sys.argv[1:]))"]
@@ -21,15 +20,6 @@ def start_foreign_cluster(cloud, name):
         Name=name, ReleaseLabel="emr-7.13.0", Instances=instances
     )
     return answer["JobFlowId"]
-
-
-def add_step(cloud, cluster, *command):
-    step = {
-        "Name": command[0],
-        "ActionOnFailure": "CONTINUE",
-        "HadoopJarStep": {"Jar": "command-runner.jar", "Args": command},
-    }
-    return cloud.client("emr").add_job_flow_steps(JobFlowId=cluster.id, Steps=[step])["StepIds"][0]
 
 
 @pytest.fixture
@@ -106,7 +96,7 @@ def test_mistakes_are_caught_before_a_step_is_added(deployed, mrjobs, tmp_path, 
         (["exec"], "Give a command"),
         (["exec", "--cluster", "other", "true"], "no cluster named other"),
         (["logs"], "has no steps"),
-        (["logs", "s-NONE"], "has no step s-NONE"),
+        (["logs", "s-NONE"], "has a step s-NONE"),
     ]:
         done = mrjobs("emr", *arguments)
         assert done.status == 1 and message in done.err
@@ -116,7 +106,7 @@ def test_mistakes_are_caught_before_a_step_is_added(deployed, mrjobs, tmp_path, 
 @pytest.mark.parametrize(
     "argument",
     [
-        "key:not-a-real-secret",
+        f"key:{SECRET}",
         "-Dfs.s3a.secret.key=hunter2",
         "DB_PASSWORD=hunter2",
         "--password=hunter2",
@@ -126,7 +116,7 @@ def test_mistakes_are_caught_before_a_step_is_added(deployed, mrjobs, tmp_path, 
 def test_a_secret_never_becomes_an_argument(deployed, mrjobs, argument):
     done = mrjobs("emr", "exec", "--", "echo", argument)
     assert done.status == 1 and "not private" in done.err
-    assert "hunter2" not in done.err and "not-a-real-secret" not in done.err
+    assert "hunter2" not in done.err and SECRET not in done.err
     assert deployed.steps == []
 
 
@@ -136,7 +126,7 @@ def test_words_that_only_look_secret_pass(deployed, mrjobs):
 
 
 def test_a_script_with_the_users_credentials_is_not_uploaded(deployed, mrjobs, cloud, tmp_path):
-    (tmp_path / "q.hql").write_text(f"set k={os.environ['AWS_SECRET_ACCESS_KEY']};")
+    (tmp_path / "q.hql").write_text(f"set k={SECRET};")
     assert "holds your AWS credentials" in mrjobs("emr", "submit-hive", tmp_path / "q.hql").err
     assert objects(cloud, outputs(cloud)["Bucket"], "tmp/") == {}
 

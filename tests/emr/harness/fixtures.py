@@ -14,6 +14,9 @@ from tests.emr.harness.cloud import Cloud
 from tests.emr.harness.node import Node
 from tests.emr.harness.service import Service
 
+# Written backwards, because jobs that run from a test ship the tests' own source.
+SECRET = "terces-pu-edam-a-ylno"[::-1]
+
 Ran = namedtuple("Ran", "status out err")
 
 
@@ -32,6 +35,7 @@ def start_emr(cloud, tmp_path, monkeypatch, **node):
     (tmp_path / "home").mkdir()
     service = Service(cloud, Node(cloud, tmp_path / "node", **node))
     monkeypatch.setenv("AWS_ENDPOINT_URL", cloud.url)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
     monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path / "home")
     monkeypatch.setattr(account, "SHORTEST_PAUSE", 0.03)
     yield service
@@ -57,6 +61,15 @@ def until(condition):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return found
+
+
+def add_step(cloud, cluster, *command):
+    step = {
+        "Name": command[0],
+        "ActionOnFailure": "CONTINUE",
+        "HadoopJarStep": {"Jar": "command-runner.jar", "Args": command},
+    }
+    return cloud.client("emr").add_job_flow_steps(JobFlowId=cluster.id, Steps=[step])["StepIds"][0]
 
 
 def outputs(cloud, name="mrjobs"):

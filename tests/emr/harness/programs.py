@@ -10,14 +10,13 @@ import shutil
 import subprocess
 import sys
 import time
-import zlib
 from pathlib import Path
+from urllib.parse import unquote
 
 import boto3
 
 s3 = boto3.client("s3")
 ON_HADOOP = "HADOOP_HOME" in os.environ
-HDFS = Path.home() / "hdfs"  # Only without Hadoop.
 
 
 def split(uri):
@@ -34,8 +33,6 @@ def listing(uri):
 
 
 def local(uri):
-    if uri.startswith("hdfs://"):
-        return HDFS / uri.removeprefix("hdfs://").lstrip("/")
     return Path("s3", *split(uri)).absolute()
 
 
@@ -97,8 +94,10 @@ def hadoop_streaming(*arguments):
 def _staged(option, value):
     if option == "-output" and value.startswith("s3://"):
         return f"file://{local(value)}"
-    if option in ("-input", "-files", "-archives", "-libjars"):
-        return re.sub(r"s3://[^,#]+", lambda uri: f"file://{fetch(uri[0])}", value)
+    if option == "-input" and value.startswith("s3://"):
+        return f"file://{fetch(value)}"
+    if option in ("-files", "-archives"):
+        return re.sub(r"s3://[^,#]+", lambda uri: fetch(unquote(uri[0])).as_uri(), value)
     return value
 
 
@@ -114,8 +113,8 @@ def _on_hadoop(options):
     for _ in range(30 if process.returncode and application else 0):
         command = ["yarn", "logs", "-applicationId", application, "-log_files", "stderr"]
         text = subprocess.run(command, capture_output=True, text=True).stdout
-        logs = re.findall(r"(?s)Container: (\w+).*?LogContents:\n(.*?)End of LogType", text)
-        for container, content in logs:
+        entry = r"(?s)Container: (\w+).*?LogContents:\n(.*?)End of LogType"
+        for container, content in re.findall(entry, text):
             _task_log(application, container).write_text(content)
         if "AGGREGATED" in text:
             break
@@ -129,6 +128,13 @@ def _task_log(application, container):
     return path
 
 
+def _text_hash(key):
+    value = 1
+    for byte in memoryview(key).cast("b"):
+        value = (31 * value + byte) & 0x7FFFFFFF
+    return value
+
+
 def _as_pipes(options):
     """Hadoop Streaming's contract without Java: map, sort by key, reduce, report."""
     given = dict(options)
@@ -137,7 +143,7 @@ def _as_pipes(options):
         return [value for name, value in options if name == option]
 
     def path_of(uri):
-        return local(uri) if uri.startswith("hdfs:") else Path(uri.removeprefix("file://"))
+        return Path(uri.removeprefix("file://"))
 
     def report(text):
         print(f"2026-01-01 00:00:00,000 INFO mapreduce.Job (main): {text}", file=sys.stderr)
@@ -146,7 +152,7 @@ def _as_pipes(options):
     folder.mkdir()
     for option, place in (("-files", shutil.copy), ("-archives", shutil.unpack_archive)):
         for entry in filter(None, given.get(option, "").split(",")):
-            uri, _, name = entry.partition("#")
+            uri, _, name = map(unquote, entry.partition("#"))
             place(path_of(uri), folder / (name or path_of(uri).name))
     settings = dict(setting.split("=", 1) for setting in every("-D"))
     environment = {
@@ -169,7 +175,7 @@ def _as_pipes(options):
             capture_output=True,
         )
         log = done.stderr.decode(errors="replace")
-        _task_log(application, f"container_{kind[1]}_{number}").write_text(log)
+        _task_log(application, f"container_{kind[1]}{number}").write_text(log)
         if done.returncode:
             report(f"Task Id : {attempt}, Status : FAILED")
             sys.exit("Streaming Command Failed!")
@@ -190,7 +196,7 @@ def _as_pipes(options):
     if "-reducer" in given:
         shares = [[] for _ in range(int(settings.get("mapreduce.job.reduces", 3)))]
         for line in sorted(b"".join(parts).splitlines(keepends=True)):
-            shares[zlib.crc32(line.partition(b"\t")[0]) % len(shares)].append(line)
+            shares[_text_hash(line.rstrip(b"\n").partition(b"\t")[0]) % len(shares)].append(line)
         parts = [task("-reducer", number, b"".join(lines)) for number, lines in enumerate(shares)]
     output = path_of(given["-output"])
     output.mkdir(parents=True)
