@@ -139,7 +139,10 @@ public class Tables {
         new TreeSet<>(List.of(new Text("r20"), new Text("r30"), new Text("r40;<"))));
     flush("split", deletes);
     tables.compact("split", new Text("r20"), new Text("r30"), true, true);
+    // The way that the docs give: a clone uses the files in the first table's folder.
+    tables.clone("split", "clone", true, Map.of(), Set.of());
     record("split");
+    record("clone");
   }
 
   /** An imported file whose own timestamps the table replaces. */

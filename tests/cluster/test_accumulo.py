@@ -25,7 +25,7 @@ pytestmark = pytest.mark.cluster
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ROOT / "cluster" / "accumulo"
 AUTHS = [[], [b"a", b"c"], [b"a", b"b", b"c", b'x y"z']]  # As in Tables.java.
-TABLES = [*CODECS, "split", "bulk", "wide", "labelled", "script"]
+TABLES = [*CODECS, "split", "clone", "bulk", "wide", "labelled", "script"]
 LABELS = [
     "".join(symbols)
     for length in range(6)
