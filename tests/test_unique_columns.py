@@ -184,7 +184,7 @@ class TestExport:
             saved(tmp_path / "tablet" / path.name, path.read_bytes())
             path.unlink()
         assert "lists A.rf and 1 more" in run(UniqueColumns, folder).error
-        assert columns(folder, tmp_path / "tablet") == self.EXPECTED
+        assert columns(folder / "exportMetadata.zip", tmp_path / "tablet") == self.EXPECTED
 
     def test_with_other_input(self, folder, tmp_path):
         edits = saved(tmp_path / "edits.txt", "delete a f a\n")

@@ -103,12 +103,7 @@ def _members(archive: Piece) -> Iterator[Source]:
     reopen = partial(open_piece, archive)
     with reopen() as file:
         first = file.read(HEAD_SIZE)
-        source = Source(archive.name, archive, Context(), first, file, reopen, plain=True)
-        try:
-            yield from unpack(source)
-        except IndexError as error:  # From zipfile, in Python 3.11.
-            with naming(archive.name):
-                raise Damaged("a member has no name") from error
+        yield from unpack(Source(archive.name, archive, Context(), first, file, reopen, plain=True))
 
 
 def _refuse_if_empty(name: str, size: int | None) -> None:
