@@ -1,6 +1,7 @@
 """Times each job against its peers, as whole processes, and prints ratios and peak memory."""
 
 import argparse
+import compileall
 import hashlib
 import os
 import shutil
@@ -188,6 +189,7 @@ def main() -> None:
     if unknown := set(options.cases) - set(names):
         parser.error(f"no such case: {', '.join(unknown)}")
     DATA.mkdir(parents=True, exist_ok=True)
+    compileall.compile_dir(ROOT / "mrjobs", quiet=1)  # as pip has done for the peers
     cases = Cases(options.scale)
     print("| Case | mrjobs | Peak | Peers | Ratio | At most |\n|---|---|---|---|---|---|")
     results = []

@@ -71,7 +71,7 @@ def test_normalize(text, expected):
 def test_a_vocabulary_beyond_every_buffer(monkeypatch, options):
     monkeypatch.setattr(frames.FrameStep, "BLOCK_SIZE", 2000)
     monkeypatch.setattr(frames, "_TOTALS_BYTES", 1000)
-    monkeypatch.setattr(frames, "_BATCH_ROWS", 10)
+    monkeypatch.setattr(frames, "_BATCH_BYTES", 100)
     words = [f"w{n * n % 1009}" for n in range(5000)]
     text = "\n".join(words).encode()
     expected = ranked(Counter(words)).splitlines(keepends=True)

@@ -9,8 +9,9 @@ _MISLEADING_STARTS = (b"\x1f", b"x", b"(", b"\xef")
 
 
 def read_lines(data: bytes) -> pl.Series:
-    misleads = data.startswith(_MISLEADING_STARTS)
-    return pl.read_lines(b"\n" + data if misleads else data).to_series().slice(misleads)
+    """The lines of text that has no carriage return. An empty one is null."""
+    # `pl.read_lines` sets aside 25 times the memory, which a limit such as `ulimit -v` counts.
+    return read_cells(data, {"line": pl.String}, "\r", None).to_series()
 
 
 def read_cells(
@@ -32,5 +33,5 @@ def read_cells(
 
 
 def as_bytes(lines: pl.Series) -> bytes:
-    text: str = lines.str.join("\n").item()
+    text: str = lines.fill_null("").str.join("\n").item()
     return text.encode() + b"\n"

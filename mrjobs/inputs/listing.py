@@ -36,7 +36,7 @@ def find_files(
             found = list(_find_local(location, scratch))
         if not found:
             raise UserError(f"{shown(location)} holds no files. Check the path.")
-        is_new_group = not found[0].named and not any(file.location in files for file in found)
+        is_new_group = not found[0].named and files.keys().isdisjoint(f.location for f in found)
         if (
             groups is not None
             and len(locations) > 1
@@ -101,20 +101,26 @@ def _find_local(path: str, scratch: str) -> Iterator[Piece]:
                 yield _save(pipe, match, scratch)
 
 
-def _walk(folder: str, real_folder: str, visited: set[str]) -> Iterator[Piece]:
+def _walk(folder: str, real_folder: str, visited: set[str]) -> list[Piece]:
     if real_folder in visited:  # a link that leads in a circle
-        return
+        return []
     visited.add(real_folder)
-    with os.scandir(folder) as scan:
-        entries = sorted(scan, key=lambda entry: entry.name)
-    for entry in entries:
-        real = os.path.realpath(entry) if entry.is_symlink() else f"{real_folder}/{entry.name}"
-        if entry.is_dir():
-            yield from _walk(entry.path, real, visited)
-            continue
-        status = entry.stat()
-        if stat.S_ISREG(status.st_mode):
-            yield Piece(entry.path, real, status.st_size, status.st_mtime_ns)
+    prefix, files = os.path.join(folder, ""), []
+    # Through a descriptor, the system need not follow the whole path for each file.
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        for name in sorted(os.listdir(descriptor)):
+            path, real = prefix + name, f"{real_folder}/{name}"
+            status = os.lstat(name, dir_fd=descriptor)
+            if stat.S_ISLNK(status.st_mode):
+                status, real = os.stat(path), os.path.realpath(path)
+            if stat.S_ISREG(status.st_mode):
+                files.append(Piece(path, real, status.st_size, status.st_mtime_ns))
+            elif stat.S_ISDIR(status.st_mode):
+                files += _walk(path, real, visited)
+    finally:
+        os.close(descriptor)
+    return files
 
 
 def _save(stream: BinaryIO, name: str, scratch: str) -> Piece:

@@ -21,6 +21,7 @@ BLOCK_SIZE = 4 << 20
 MAX_RECORD_SIZE = 16 << 20
 NOT_TEXT = "not UTF-8 text (see --encoding)"
 
+_LOOK_AHEAD = 4096
 _ANY_LINE_END = re.compile(rb"\r\n?|\n")
 _NEWLINE = re.compile(rb"\n")
 
@@ -169,14 +170,23 @@ class Source:
         end = (self.piece.size or 0) if end is None else border(end)
         position = self._counted_from = start and border(start)
         self.stream.seek(position)
-        while position < end and (data := self.stream.read(min(BLOCK_SIZE, end - position))):
+        while position < end and (data := self.stream.read(self._block_size(position, end))):
             position += len(data)
             yield data
+
+    def _block_size(self, position: int, end: int) -> int:
+        """On a local disk, a look ahead lets a block end at a line end, which saves a copy."""
+        if end - position <= BLOCK_SIZE + _LOOK_AHEAD or not self.piece.location.startswith("/"):
+            return min(BLOCK_SIZE, end - position)
+        self.stream.seek(position + BLOCK_SIZE)
+        rest_of_line = self.stream.read(_LOOK_AHEAD).find(b"\n") + 1
+        self.stream.seek(position)
+        return BLOCK_SIZE + rest_of_line
 
     def _after_line(self, position: int, line_end: re.Pattern[bytes]) -> int:
         self.stream.seek(position)
         limit = position + MAX_RECORD_SIZE
-        while data := self.stream.read(4096):
+        while data := self.stream.read(_LOOK_AHEAD):
             if data.endswith(b"\r"):
                 data += self.stream.read(1)
             if found := line_end.search(data):
@@ -200,11 +210,13 @@ class Source:
     def _whole_lines(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         unfinished: list[bytes] = []
         length = 0
-        for chunk in chunks:
+        for chunk in filter(None, chunks):
             end = chunk.rfind(b"\n") + 1
             if length + (chunk.find(b"\n") if end else len(chunk)) > MAX_RECORD_SIZE:
                 raise self.too_long("a line")
-            if end:
+            if end == len(chunk) and not length:
+                yield chunk
+            elif end:
                 yield b"".join([*unfinished, memoryview(chunk)[:end]])
                 unfinished, length = [], 0
             unfinished.append(chunk[end:])

@@ -56,7 +56,7 @@ def frames(source: Source, layout: Layout, sieve: Sieve | None = None) -> Iterat
     """The layout's columns, perhaps with padding, and each row's line number in LINE.
 
     Blank rows and repeats of the header are left out. Rows of the wrong width are unreadable.
-    `sieve` marks the lines worth cutting into cells, and counts the others itself.
+    `sieve` gives the indexes of the lines worth cutting into cells, and counts the others.
     """
     parser = _RowParser(source, layout)
     blocks = _below_the_header(source, layout)
@@ -86,7 +86,7 @@ def _sifted(blocks: Iterator[Block], sieve: Sieve) -> Iterator[tuple[Block, pl.S
         if block:
             lines = columnar.read_lines(block.data)
             block.known_lines = len(lines)
-            kept = sieve(lines).arg_true()
+            kept = sieve(lines)
             if len(kept):
                 is_all = len(kept) == len(lines)
                 texts.append(block.data if is_all else columnar.as_bytes(lines.gather(kept)))

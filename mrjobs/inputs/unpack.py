@@ -129,7 +129,7 @@ def _unzip(source: Source) -> Iterator[Source]:
         with _blaming(source.name):
             archive = zipfile.ZipFile(file)
         for member in archive.infolist():
-            if not member.is_dir():
+            if not member.filename.endswith("/"):
                 with open_member(member) as stream:
                     name, reopen = f"{source.name}/{member.filename}", partial(open_member, member)
                     yield _inner(source, name, stream.read(HEAD_SIZE), stream, reopen)

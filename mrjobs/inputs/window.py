@@ -43,21 +43,23 @@ class DaySieve:
         margin = 2 if window.zone else 0  # two zones can be 26 hours apart
         self._first = date.fromisoformat(window.start).toordinal() - margin
         self._last = date.fromisoformat(window.end).toordinal() + margin
-        self._outside: set[str] = set()
+        self._outside = pl.Series(dtype=pl.String)  # the days met so far
 
     def __call__(self, lines: pl.Series) -> pl.Series:
-        starts = lines.str.head(10)
-        seen = set(starts.unique().to_list())
-        self._outside.update(filter(self._is_outside, seen - self._outside))
-        outside = seen & self._outside
-        if not outside:
-            return starts.is_not_null()
-        self._tally.span(_DATES, min(outside), max(outside))
-        kept = starts.is_in(pl.Series([list(seen - outside)], dtype=pl.List(pl.String)))
-        dropped = len(lines) - int(kept.sum())
-        self._tally.read(dropped)
-        self._tally.dropped(OUTSIDE_THE_DATES, dropped)
+        starts = lines.str.head(10).fill_null("")
+        kept = self._not_outside(starts)
+        new = sorted(filter(self._is_outside, starts.gather(kept).unique().to_list()))
+        if new:
+            self._tally.span(_DATES, new[0], new[-1])
+            self._outside = pl.concat([self._outside, pl.Series(new)], rechunk=True)
+            kept = self._not_outside(starts)
+        self._tally.read(len(lines) - len(kept))
+        self._tally.dropped(OUTSIDE_THE_DATES, len(lines) - len(kept))
         return kept
+
+    def _not_outside(self, starts: pl.Series) -> pl.Series:
+        is_outside = pl.lit(starts).is_in(pl.lit(self._outside).implode())
+        return pl.select(is_outside.not_().arg_true()).to_series()
 
     def _is_outside(self, start: str) -> bool:
         if not _ISO_DAY.fullmatch(start):

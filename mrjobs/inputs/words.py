@@ -15,8 +15,7 @@ _LETTERS = r"\p{L}(?s:.*\p{L})?\p{M}*"
 def split(block: str, at: str = ASCII_WHITE_SPACE) -> pl.Series:
     """The non-empty stretches between line ends and the ASCII characters `at`."""
     to_newline = bytes.maketrans(at.encode(), b"\n" * len(at))
-    words = columnar.read_lines(block.encode().translate(to_newline))
-    return words.filter(words != "").alias("word")
+    return columnar.read_lines(block.encode().translate(to_newline)).drop_nulls().alias("word")
 
 
 def normalized(words: pl.Series) -> pl.Series:

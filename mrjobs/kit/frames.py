@@ -26,7 +26,7 @@ Reducer = Callable[[pl.DataFrame], pl.DataFrame]
 _KEY = "key"
 _HIGHEST_COUNT, _DIGITS = 2**63 - 1, 20
 # A mapper adds up its rows in batches, and lets its totals go when they outgrow a size.
-_BATCH_ROWS, _BATCH_FRAMES = 3_000_000, 16
+_BATCH_BYTES, _BATCH_FRAMES = 56 << 20, 16
 _TOTALS_BYTES = 40 << 20
 
 
@@ -197,9 +197,10 @@ def _add_up(frames: list[pl.DataFrame], by: list[str]) -> pl.DataFrame:
     )
 
 
-def _size(frames: list[pl.DataFrame]) -> float:
+def _size(frames: list[pl.DataFrame]) -> int:
     # Polars leaves out the 16 bytes with which it points to each text.
-    return sum(frame.estimated_size() + 16 * frame.height * (frame.width - 1) for frame in frames)
+    texts = sum(frame.height * frame.dtypes.count(pl.String()) for frame in frames)
+    return sum(int(frame.estimated_size()) for frame in frames) + 16 * texts
 
 
 def _batches(frames: Iterable[pl.DataFrame]) -> Iterator[list[pl.DataFrame]]:
@@ -207,7 +208,7 @@ def _batches(frames: Iterable[pl.DataFrame]) -> Iterator[list[pl.DataFrame]]:
     for frame in frames:
         if frame.height:
             batch.append(frame)
-        if len(batch) == _BATCH_FRAMES or sum(frame.height for frame in batch) > _BATCH_ROWS:
+        if len(batch) == _BATCH_FRAMES or _size(batch) > _BATCH_BYTES:
             yield batch
             batch = []
     if batch:

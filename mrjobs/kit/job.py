@@ -1,13 +1,15 @@
 """The base class of every job."""
 
+import gc
 import json
 import logging
 import operator
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, NoReturn
 
 from mrjobs.errors import UserError
 from mrjobs.inputs.reader import Reader
@@ -15,7 +17,7 @@ from mrjobs.inputs.text import Lines
 from mrjobs.kit import failures, tasklog
 from mrjobs.kit.options import add_kit_options
 from mrjobs.kit.protocols import GroupingJSONProtocol, JSONProtocol
-from mrjobs.kit.stages import WholeFiles, run_stage
+from mrjobs.kit.stages import WholeFiles, run_stage, text_as_standard_input
 from mrjobs.kit.stock import MRStep, StockJob
 from mrjobs.kit.streams import ByteLines
 from mrjobs.kit.task import Task, standard_output_claimed
@@ -38,9 +40,12 @@ class Job(StockJob):
     OUTPUT_PROTOCOL: Any = JSONProtocol
 
     _kit_task: Task | None = None
+    _kit_plan: BinaryIO | None = None
 
     @classmethod
     def run(cls) -> None:
+        # Imports are done. Collecting among them would only slow tasks, forks and the exit.
+        gc.freeze()
         job = cls()
         if job.options.run_spark:  # Spark pickles the job, which must hold no open file
             job.execute()
@@ -61,8 +66,12 @@ class Job(StockJob):
         if not self.is_task():
             self.run_job()
             return
+        options = self.options
+        reads_plan = options.run_mapper and options.step_num == 0 and options.kit_input == "plan"
+        has_own_loop = reads_plan and type(self).run_mapper is not Job.run_mapper
         try:
-            super().execute()
+            with text_as_standard_input(self) if has_own_loop else nullcontext():
+                super().execute()
         except Exception as error:
             if isinstance(error, BrokenPipeError) and not self.options.kit_input:
                 sys.exit(141)  # run by hand, and piped into `head`

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import chain, groupby
 from typing import Any, BinaryIO, TypeVar
 
@@ -59,6 +59,21 @@ def run_stage(job: Any, step_number: int, stage: str) -> None:
                 stage, job.reduce_pairs
             )
             _write(task, write, process(_read(task, read, task.input), step_number))
+
+
+@contextmanager
+def text_as_standard_input(job: Any) -> Iterator[None]:
+    """For a job whose own `run_mapper` may read `self.stdin`, which would hold the plan."""
+    job._kit_plan = job.stdin
+
+    def text() -> Iterator[bytes]:
+        with Task(job, 0, "mapper") as task, suppress(GeneratorExit):
+            for source in announced(task.sources()):
+                yield from (block.data for block in streams.byte_blocks(source))
+
+    with closing(text()) as chunks:  # type: ignore[type-var]
+        job._kit_read_data_from(streams.ChunkReader(chunks).buffered())
+        yield
 
 
 def each_file(

@@ -113,6 +113,9 @@ class StockJob(MRJob):
     def _kit_is_sandboxed(self) -> bool:
         return self._stdout is not None
 
+    def _kit_read_data_from(self, source: Any) -> None:
+        self._stdin = source
+
     def _kit_write_data_to(self, sink: Any) -> None:
         self._stdout = sink
 

@@ -69,7 +69,7 @@ class Task:
     def pieces(self) -> Iterator[plan.Piece]:
         """The files of a first mapper: those of its plan, or, run by hand, its arguments."""
         if not self.by_hand:
-            return plan.decode(self.job.stdin)
+            return plan.decode(self.job._kit_plan or self.job.stdin)
         scratch = self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="mrjobs-"))
         files = find_files(self.job.options.args or ["-"], self.job.stdin, scratch)
         return iter(self.job._kit_reader().plan(files, self.context))

@@ -281,3 +281,25 @@ def test_a_driver_written_for_mrjob():
     with job.make_runner() as runner:
         runner.run()
         assert list(job.parse_output(runner.cat_output())) == [("a", 1), ("b", 2)]
+
+
+@pytest.mark.parametrize("runner", ["inline", "local"])
+def test_a_job_with_its_own_run_mapper_reads_text(runner):
+    source = f"""\
+{STOCK}
+
+class Lengths(MRJob):
+    def mapper(self, key, value):
+        pass
+
+    def run_mapper(self, step_num=0):
+        for line in self.stdin:
+            self.stdout.write(b"%d\\t1\\n" % len(line.split()))
+
+    def reducer(self, length, ones):
+        yield length, sum(ones)
+
+if __name__ == "__main__":
+    Lengths.run()
+"""
+    assert "3\t3" in on_both(source, "-r", runner, "in")

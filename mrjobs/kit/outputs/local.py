@@ -30,9 +30,7 @@ class _Staged:
                 f"another run is writing {self._name}. Wait, or choose another."
             ) from None
         except OSError as error:
-            raise UserError(
-                f"cannot write {self._name}: {error.strerror}. Choose another."
-            ) from None
+            raise self._unwritable(error) from None
         try:
             self._clear_staging()
             self._check()
@@ -48,8 +46,21 @@ class _Staged:
         finally:
             os.close(self._lock)
 
+    def publish(self, parts: list[Piece]) -> list[Piece]:
+        try:
+            os.mkdir(self._new)
+            return self._put_in_place(parts)
+        except OSError as error:
+            raise self._unwritable(error) from None
+
+    def _put_in_place(self, parts: list[Piece]) -> list[Piece]:
+        raise NotImplementedError
+
     def _check(self) -> None:
         raise NotImplementedError
+
+    def _unwritable(self, error: OSError) -> UserError:
+        return UserError(f"cannot write {self._name}: {error.strerror}. Choose another place.")
 
     def _locked_staging(self) -> int:
         while True:
@@ -72,8 +83,7 @@ class _Staged:
 
 
 class Folder(_Staged):
-    def publish(self, parts: list[Piece]) -> list[Piece]:
-        os.mkdir(self._new)
+    def _put_in_place(self, parts: list[Piece]) -> list[Piece]:
         published = []
         for number, part in enumerate(parts):
             _write([part], f"{self._new}/{part_name(number)}")
@@ -103,8 +113,7 @@ class Folder(_Staged):
 
 
 class File(_Staged):
-    def publish(self, parts: list[Piece]) -> list[Piece]:
-        os.mkdir(self._new)
+    def _put_in_place(self, parts: list[Piece]) -> list[Piece]:
         _write(parts, f"{self._new}/file")
         self._check()
         if os.path.exists(self._path):

@@ -51,7 +51,8 @@ class Folder(_Output):
                 client.put_object(Bucket=self._bucket, Key=f"{prefix}/{SUCCESS}", Body=b"")
             finally:
                 self._delete({item["Key"] for item in s3.objects_under(self._bucket, staging)})
-        return parts
+        uris = (f"s3://{self._bucket}/{key}" for key in keys)
+        return [Piece(uri, uri, part.size) for uri, part in zip(uris, parts, strict=True)]
 
     def _check(self) -> set[str]:  # type: ignore[override]
         prefix = self._key.rstrip("/") + "/"

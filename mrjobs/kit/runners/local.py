@@ -1,5 +1,6 @@
 """`-r local`: tasks in parallel processes, forked from this one where that is safe."""
 
+import gc
 import os
 import select
 import signal
@@ -113,6 +114,9 @@ class LocalRunner(StartsTasksByEntry, InProcess, LocalMRJobRunner):
             os.environ.update(self._thread_limit(tasks))
             if "polars" in sys.modules:
                 sys.modules["polars"].Config.reload_env_vars()
+            gc.freeze()  # a collection would copy every page that it shares with the launcher
+            # Once glibc has freed a block this big, it reuses smaller ones, not fresh pages.
+            bytes(30 << 20)
             status = self._attempt(work)
         finally:
             os._exit(status)
