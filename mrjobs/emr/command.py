@@ -2,18 +2,18 @@
 
 import json
 import logging
-import re
 import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 import zipfile
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
 from mrjobs import aws
-from mrjobs.emr import bucket, clusters, deployment, keys, nodes, options, shell, stack, steps
+from mrjobs.emr import bucket, clusters, deployment, hive, keys, nodes, options, shell, stack, steps
 from mrjobs.emr import status as status_report
 from mrjobs.emr.account import Account
 from mrjobs.emr.clusters import state
@@ -109,28 +109,18 @@ def submit_jar(account: Account, given: Namespace) -> None:
 
 
 def submit_hive(account: Account, given: Namespace) -> None:
-    variables = dict(given.variables)
-    if not aws.is_s3_uri(given.script):
-        script = _local_file(given.script).read_text(errors="replace")
-        _refuse_missing_variables(script, {*variables, "BUCKET", "TABLE"})
-    cluster = _cluster(account, given)
-    if "hive" not in {application["Name"].lower() for application in cluster["Applications"]}:
-        raise UserError(
-            f"{cluster['Id']} has no Hive. `mrjobs emr deploy` starts a cluster with it."
-        )
-    home = stack.require(account, clusters.stack_name(cluster) or given.name)
+    variables, location = dict(given.variables), given.script
+    with tempfile.TemporaryDirectory() as folder:
+        if not aws.is_s3_uri(location):
+            script = hive.read_script(_local_file(location), {*variables, "BUCKET", "TABLE"})
+            location = str(Path(folder, Path(location).name))
+            Path(location).write_text(script, encoding="utf-8")
+        cluster = _cluster(account, given)
+        hive.require_on(cluster)
+        home = stack.require(account, clusters.stack_name(cluster) or given.name)
+        uri = _on_s3(account, home, location)
     variables = {"BUCKET": home.outputs["Bucket"], "TABLE": home.outputs["Table"], **variables}
-    step = steps.hive_step(Path(given.script).name, _on_s3(account, home, given.script), variables)
-    _run(account, cluster, step, wait=not given.no_wait)
-
-
-def _refuse_missing_variables(script: str, known: set[str]) -> None:
-    """Hive leaves an unknown ${NAME} as it is, and would write to a folder of that name."""
-    code = re.sub(r"(?m)^\s*--.*", "", script)
-    used = set(re.findall(r"\$\{(?:hivevar:)?([A-Za-z_]\w*)\}", code))
-    set_there = set(re.findall(r"(?i)\bset\s+(?:hivevar:|hiveconf:)?(\w+)\s*=", code))
-    if missing := sorted(used - known - set_there):
-        raise UserError(f"The script needs {' '.join(f'-d {name}=VALUE' for name in missing)}.")
+    _run(account, cluster, hive.step(Path(location).name, uri, variables), wait=not given.no_wait)
 
 
 def execute(account: Account, given: Namespace) -> int:

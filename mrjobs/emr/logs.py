@@ -58,6 +58,7 @@ class StepLogs:
         # always exists, and once its last copy has been there a while, so have the others.
         name, key = split_s3_uri(self.folder + "controller.gz")
         answer = self._account.client("s3").list_objects_v2(Bucket=name, Prefix=key)
+        # S3's own clock, since ours may be wrong.
         now = parsedate_to_datetime(answer["ResponseMetadata"]["HTTPHeaders"]["date"][:29])
         ended = self._step["Status"]["Timeline"].get("EndDateTime")
         for controller in answer.get("Contents", []):

@@ -1,6 +1,7 @@
 """`mrjobs merge`: joins part files as `s3-dist-cp --groupBy` does, locally or on S3."""
 
 import argparse
+import codecs
 import io
 import os
 import re
@@ -21,6 +22,8 @@ from mrjobs.errors import UserError
 # Streams of these kinds stay valid when one follows another.
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
 _NOT_JOINABLE = {".parquet", ".orc", ".avro", ".zip", ".snappy", ".lzo", ".deflate", ".lz4"}
+# UTF-16, and SequenceFile, Parquet and Avro under names that do not say so.
+_NOT_JOINABLE_STARTS = (b"\xff\xfe", b"\xfe\xff", b"SEQ\x06", b"PAR1\x15", b"Obj\x01")
 _BLOCK = 1 << 20
 
 
@@ -143,14 +146,21 @@ def join(account: Account, parts: list[Part], dest: str) -> None:
 
 def _blocks(account: Account, parts: list[Part]) -> Iterator[bytes]:
     line_is_open = False
-    for part in parts:
+    for number, part in enumerate(parts):
         # Otherwise one file's last record and the next one's first would become one.
         if line_is_open and part.size:
             yield b"\n"
+            line_is_open = False
         with closing(_open(account, part.location)) as file:
-            while block := file.read(_BLOCK):
+            block = file.read(_BLOCK)
+            if len(parts) > 1 and block.startswith(_NOT_JOINABLE_STARTS):
+                raise UserError(f"{part.location} is not UTF-8 text, so it cannot be joined.")
+            # In mid-file, a byte order mark would become part of a record.
+            block = block.removeprefix(codecs.BOM_UTF8) if number else block
+            while block:
                 yield block
                 line_is_open = not part.compression and not block.endswith((b"\n", b"\r"))
+                block = file.read(_BLOCK)
 
 
 def _open(account: Account, location: str) -> Any:

@@ -17,9 +17,10 @@ CONNECTION_PAUSES = [2, 4, 8, 16]
 _SSH_FAILED = 255
 
 # EMR sees only steps and YARN as work, so tell it that the cluster is busy while the command runs.
+# $PPID is the connection: a command that outlives it must not keep the cluster billed.
 _KEEP_BUSY = (
     "busy=/emr/metricscollector/isbusy; "
-    "while kill -0 $$; do touch $busy || sudo -n touch $busy; sleep 60; done "
+    "while kill -0 $$ && kill -0 $PPID; do touch $busy || sudo -n touch $busy; sleep 60; done "
     "</dev/null >/dev/null 2>&1 & exec "
 )
 

@@ -39,19 +39,6 @@ def command_step(name: str, command: list[str]) -> Json:
     return jar_step(name, COMMAND_RUNNER, command)
 
 
-def hive_step(name: str, script_uri: str, variables: dict[str, str]) -> Json:
-    command = ["hive-script", "--run-hive-script", "--args", "-f", script_uri]
-    for variable, value in variables.items():
-        # hive-script hands its arguments to a shell, between single quotes.
-        if "'" in value or "\n" in value:
-            raise UserError(
-                f"EMR cannot pass the ' or line end in {variable} to Hive. "
-                f"Set it in the script instead: set hivevar:{variable}=...;"
-            )
-        command += ["-d", f"{variable}={value}"]
-    return command_step(name, command)
-
-
 def check(account: Account, step: Json) -> None:
     """Refuse what EMR would refuse, or should not be shown."""
     program = step["HadoopJarStep"]

@@ -57,7 +57,7 @@ def merge(mrjobs, place):
 def test_parts_join_in_order_without_markers_or_neighbours(places, place, mrjobs, source):
     places[source].put(
         {
-            "out/part-10": b"last",
+            "out/part-10": b"\xef\xbb\xbflast",
             "out/part-9": b"no line end",
             "out/part-2": b"",
             "out/part-1": b"first\r\n",
@@ -110,8 +110,10 @@ def test_a_result_is_replaced_only_when_asked_and_a_source_never(place, merge):
 
 def test_mistakes_are_explained_and_write_nothing(place, merge):
     place.put({"out/part-0.parquet": b"PAR1", "out/a..b": b""})
+    place.put({f"wide/part-{n}": "a\n".encode("utf-16") for n in range(2)})
     for source, options, message in [
         ("none", [], "none"),
+        ("wide", [], "not UTF-8 text"),
         ("out", [], "cannot be joined"),
         ("out", ["--group-by", "part"], "needs parentheses"),
         ("out", ["--group-by", "(part"], "not a regular expression"),

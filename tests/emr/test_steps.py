@@ -83,6 +83,21 @@ def test_a_jar_is_uploaded_and_gets_all_that_follows_it(deployed, emr, mrjobs, c
     assert not set(key) & set(" []")
 
 
+def test_a_hive_script_saved_on_windows_is_uploaded_clean(deployed, emr, mrjobs, cloud, tmp_path):
+    emr.paused = True
+    (tmp_path / "q.hql").write_bytes(b"\xef\xbb\xbfselect\r\n'${DAY}';\r\n")
+    mrjobs("emr", "submit-hive", tmp_path / "q.hql", "-d", "DAY=5 Sept", "--no-wait")
+    bucket = outputs(cloud)["Bucket"]
+    ((key, content),) = objects(cloud, bucket, "tmp/").items()
+    assert content == b"select\n'${DAY}';\n"
+    assert deployed.steps[0].args == [
+        *("hive-script", "--run-hive-script", "--args", "-f", f"s3://{bucket}/{key}"),
+        *("-d", f"BUCKET={bucket}", "-d", "TABLE=mrjobs", "-d", "DAY=5 Sept"),
+    ]
+    (tmp_path / "q.hql").write_text("select 1;", encoding="utf-16")
+    assert "Save it as UTF-8" in mrjobs("emr", "submit-hive", tmp_path / "q.hql").err
+
+
 def test_mistakes_are_caught_before_a_step_is_added(deployed, mrjobs, tmp_path, jar):
     script = tmp_path / "q.hql"
     script.write_text("-- ${COMMENT}\nset hivevar:N=1;\nselect '${DAY}', ${N}, '${BUCKET}';")
