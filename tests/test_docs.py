@@ -47,5 +47,21 @@ def test_the_page_does_what_it_says(page, tmp_path, monkeypatch):
             script += code
     Path("page.py").write_text(script)
     assert command("page.py").out == ""
-    for link in re.findall(r"\]\((?!https:)([^)#]+)", text):
-        assert (ROOT / "docs" / link).exists()
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/wordcount.md", "docs/macbeth.md"])
+def test_the_samples_give_the_output_shown(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    blocks = BLOCK.findall((ROOT / page).read_text())
+    shown = [code for language, _, code in blocks if language == "console"]
+    assert shown
+    for code in shown:
+        run_console(code)
+
+
+@pytest.mark.parametrize(
+    "page", [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []

@@ -159,7 +159,8 @@ def test_the_launcher_is_killed_at_any_moment(scene):
 
 def on_small_disk(folder, kilobytes):
     """The start of a command for which, alone, `folder` is a nearly full disk."""
-    script = f'mount -t tmpfs -o size={kilobytes}k tmpfs "$0" && "$@"; status=$?; ls -A "$0"; exit $status'
+    mount = f'mount -t tmpfs -o size={kilobytes}k tmpfs "$0"'
+    script = f'{mount} && "$@"; status=$?; ls -A "$0"; exit $status'
     start = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder]
     with suppress(OSError):
         if subprocess.run([*start, "true"], capture_output=True).returncode == 0:

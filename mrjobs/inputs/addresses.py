@@ -9,11 +9,11 @@ import re
 PLAIN_ADDRESS = r"[a-z0-9._%+-]+@[a-z0-9.-]*[a-z0-9]"
 
 _PLAIN_LIST = re.compile(rf"[\s,]*+(?:{PLAIN_ADDRESS}(?:[\s,]++|\Z))*+")
-_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_QUOTED = r'"(?:[^"\\]|\\.){0,1000}+"'
 _TOKEN = re.compile(
     rf"""
       < (?P<bracketed> (?:{_QUOTED}|[^<>])*+ ) >
-    | \[mailto: (?P<linked> [^\]\s]*+ ) \]
+    | \[mailto: (?P<linked> [^\]\s]{{0,400}}+ ) \]
     | \( (?:[^()]|\([^()]*+\))*+ \)
     | (?P<word> (?:{_QUOTED}|[^\s"<>(),;:])++ )
     | (?P<end> [,;:] )

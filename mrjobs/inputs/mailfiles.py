@@ -9,7 +9,7 @@ from mrjobs.inputs.source import HEAD_SIZE, MAX_RECORD_SIZE, Source, newlines
 # Headers end at an empty line, or at a line of spaces unless they plainly go on after it.
 _GOING_ON = rb"[ \t]+\S|(?!(?i:from|to|date|sent|subject):)[A-Za-z][\w-]*:"
 _END_OF_HEADERS = re.compile(rb"\n(?:\n|[ \t]+\n(?!%s))" % _GOING_ON)
-_TITLE = re.compile(rb"\s*(?:[^\n]{1,200}\n){1,3}?\s*\n")
+_TITLE = re.compile(rb"\s*+(?:[^\n]{1,200}\n){1,3}?\s*\n")
 _COMMON_HEADER = re.compile(
     rb"\n(from|date|to|subject|message-id|received|return-path|mime-version)[ \t]*:", re.I
 )
@@ -24,6 +24,7 @@ _CSV_HEADER = re.compile(
     rb'^(?:[^\n]{0,200}([,;\t]))? *"?message"? *(?:([,;\t])[^\n]{0,200})?\n\s*(?=[^\n]*")',
     re.I | re.M,
 )
+_SENDER_COLUMN = re.compile(rb"\b(?:from|sender)\b", re.I)
 _QUOTED_TEXT = re.compile(rb'(?:[^"]++|"")*+')
 
 
@@ -37,8 +38,7 @@ def messages(source: Source, bodies: bool = False) -> Iterator[bytes] | None:
         head = newlines(head)
         if _FIRST_ENVELOPE.match(head):
             return _in_mbox(source, bodies) if source.is_first else iter(())
-        table = _CSV_HEADER.search(head[:4096])
-        if table and _common_headers(head[table.end() :].replace(b'"', b"\n", 3), 3) >= 2:
+        if table := _csv_header(head):
             return _in_csv(source, bodies, table) if source.is_first else iter(())
         if _common_headers(head) < 2:
             title = _TITLE.match(head)
@@ -58,7 +58,7 @@ def may_be_a_title(source: Source) -> bool:
     if _USUAL_START.match(source.head):
         return False
     head = newlines(source.head)
-    is_many = _FIRST_ENVELOPE.match(head) or _CSV_HEADER.search(head[:4096])
+    is_many = _FIRST_ENVELOPE.match(head) or _csv_header(head)
     return not is_many and not _ADDRESSED_SENDER.search(header_block(head))
 
 
@@ -66,6 +66,14 @@ def header_block(message: bytes) -> bytes:
     message = message.lstrip()
     end = _END_OF_HEADERS.search(message)
     return message[: end.start()] if end else message
+
+
+def _csv_header(head: bytes) -> re.Match[bytes] | None:
+    """The header row of a CSV of whole messages; not of a table whose bodies quote headers."""
+    row = _CSV_HEADER.search(head[:4096])
+    if not row or _common_headers(head[: row.start()]) > 1 or _SENDER_COLUMN.search(row[0]):
+        return None
+    return row if _common_headers(head[row.end() :].replace(b'"', b"\n", 3), 3) >= 2 else None
 
 
 def _common_headers(text: bytes, blocks: int = 1) -> int:

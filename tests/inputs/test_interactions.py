@@ -76,6 +76,9 @@ FORMS = {
     "subject": as_csv(
         [("date", "from", "to", "subject"), *((*row, f'Re: "x",\n{",".join(row)}') for row in ROWS)]
     ),
+    "bodies that quote headers": as_csv(
+        [("date", "from", "to", "message"), *((*row, "From: q@x.com\nTo: r@x.com") for row in ROWS)]
+    ),
     "joined files": "".join("\ufeffdate,from,to\n" + ",".join(row) + "\n" for row in ROWS),
 }
 
@@ -170,6 +173,7 @@ MESSAGES = {
     "8-bit name": MESSAGE.replace("a@enron.com", '"Zoë, Z." <a@enron.com>').encode("latin-1"),
     "other headers": ("Reply-To: no@example.com\nX-To: no@example.com\n" + MESSAGE).encode(),
     "folded subject": ("Subject: a\n To: no@example.com\n" + MESSAGE).encode(),
+    "a body like kaggle's": f'{HEADERS}\nfile,message\n1,"{QUOTED.strip()}"\n'.encode(),
     "long headers": ("Received: x\n" * 20_000 + MESSAGE).encode(),
     "envelope": b"From a@enron.com Wed Sep  5 08:30:00 2001\n" + MESSAGE.encode(),
     "kaggle": as_csv([("file", "message"), ("a/1.", MESSAGE)]).encode(),
