@@ -3,7 +3,6 @@
 import json
 import logging
 import shlex
-import signal
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,7 @@ from mrjobs.emr import bucket, clusters, deployment, hive, keys, nodes, options,
 from mrjobs.emr import status as status_report
 from mrjobs.emr.account import Account
 from mrjobs.emr.clusters import state
+from mrjobs.emr.interrupts import with_time_to_stop
 from mrjobs.emr.logs import explain_failure, logs_when_whole
 from mrjobs.emr.template import BOOTSTRAP, TEMPORARY, Json, Settings, cluster_resource, template
 from mrjobs.errors import UserError
@@ -288,12 +288,9 @@ def main(argv: list[str]) -> int:
     handler = logging.StreamHandler()
     progress.addHandler(handler)
     progress.setLevel(logging.INFO)
-    # A scheduler stops a command with SIGTERM, which should cancel its step as Ctrl-C does.
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with aws.explained(doing):
+        with aws.explained(doing), with_time_to_stop():
             return command(Account(given.region, given.profile), given) or 0
     finally:
-        signal.signal(signal.SIGTERM, before)
         progress.removeHandler(handler)
         progress.setLevel(logging.NOTSET)

@@ -171,7 +171,12 @@ def test_ctrl_c_ends_our_cluster_but_only_our_steps_on_another(emr, cloud, mrjob
     options = ["--cluster-id", "mrjobs"] if shared else []
     with subprocess.Popen(command + options, stderr=subprocess.PIPE, text=True) as process:
         assert any("pending" in line for line in process.stderr)
-        process.send_signal(signal.SIGINT)
+        # An impatient second press comes as the first is being acted on.
+        press = functools.partial(process.send_signal, signal.SIGINT)
+        cloud.before[
+            "elasticmapreduce:ListSteps" if shared else "elasticmapreduce:DescribeCluster"
+        ] = press
+        press()
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130
     (cluster,) = emr.clusters()

@@ -9,6 +9,7 @@ from typing import Any
 from mrjobs import aws
 from mrjobs.emr import bucket, clusters, steps
 from mrjobs.emr.account import wait_for
+from mrjobs.emr.interrupts import with_time_to_stop
 from mrjobs.emr.logs import StepLogs, explain_failure
 from mrjobs.emr.template import Json
 from mrjobs.errors import UserError
@@ -74,11 +75,15 @@ class EMRRunner(EMRRequests):
         log.info("Uploading %d files to %s", len(uploads), self._folder)
         self._has_uploaded = True
         self._upload(uploads)
-        self._may_be_running = True
-        self._start(cluster)
-        log.info("If this process is lost, the job goes on, and writes to %s", self._output_dir)
-        ended = self._follow()
-        self._may_be_running, self._is_computed = False, True
+        with with_time_to_stop():
+            try:
+                self._may_be_running = True
+                self._start(cluster)
+                log.info("If this process is lost, the job goes on, into %s", self._output_dir)
+                ended = self._follow()
+                self._may_be_running, self._is_computed = False, True
+            finally:
+                self._stop_work()
         self._read_counters(ended)
         for number in range(self._steps_with_news()):
             self._step_logs[number].wait_for_tasks()
@@ -182,33 +187,38 @@ class EMRRunner(EMRRequests):
     # Ending
 
     def _stop_work(self) -> None:
-        """End our own cluster, or cancel our steps on another. Both are found by name too, in
-        case Ctrl-C came between a request and its answer.
-        """
-        if self._shared_cluster:
-            names = {request["Name"] for request in self._requests}
-            waiting = steps.unfinished(self.account, self._cluster_id)
-            ours = [step["Id"] for step in waiting if step["Name"] in names]
-            if cancelled := steps.cancel(self.account, self._cluster_id, ours):
-                log.warning("Cancelled %s. The cluster runs on", ", ".join(cancelled))
-        else:
-            found = clusters.find(self.account, self._cluster_id or self._job_key)
-            if found and clusters.state(found) in clusters.ALIVE:
-                clusters.end(self.account, found["Id"])
-                log.warning("Ended the cluster %s", found["Id"])
-        self._may_be_running = False
+        """Work is found by its name too, in case Ctrl-C came between a request and its answer."""
+        if not self._may_be_running:
+            return
+        try:
+            with aws.explained("stop the job"):
+                if self._shared_cluster:
+                    self._cancel_our_steps()
+                else:
+                    self._end_our_cluster()
+            self._may_be_running = False
+        except UserError as error:
+            log.warning("%s If it began, it runs to its end; see `mrjobs emr status`.", error)
+
+    def _cancel_our_steps(self) -> None:
+        names = {request["Name"] for request in self._requests}
+        waiting = steps.unfinished(self.account, self._cluster_id)
+        ours = [step["Id"] for step in waiting if step["Name"] in names]
+        if cancelled := steps.cancel(self.account, self._cluster_id, ours):
+            log.warning("Cancelled %s. The cluster runs on", ", ".join(cancelled))
+
+    def _end_our_cluster(self) -> None:
+        found = clusters.find(self.account, self._cluster_id or self._job_key)
+        if found and clusters.state(found) in clusters.ALIVE:
+            clusters.end(self.account, found["Id"])
+            log.warning("Ended the cluster %s", found["Id"])
 
     def cleanup(self, mode: list[str] | None = None) -> None:
+        # mrjob would end any cluster that it knows, with `cleanup: ALL` even a shared one.
+        known, self._cluster_id = self._cluster_id, None
         try:
-            if self._may_be_running:
-                with aws.explained("stop the job"):
-                    self._stop_work()
-        except UserError as error:
-            log.warning("%s It runs to its end; `mrjobs emr status` shows it.", error)
-        finally:
-            # mrjob would end any cluster that it knows, with `cleanup: CLUSTER` even a shared one.
-            known, self._cluster_id = self._cluster_id, None
             super().cleanup(mode)
+        finally:
             self._cluster_id = known
 
     def _cleanup_logs(self) -> None:
