@@ -5,9 +5,11 @@ import os
 import re
 import shutil
 import signal
+import socket
 import tempfile
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -63,10 +65,15 @@ class Engine:
 
     def save_lines(self, query: str, path: Path) -> int:
         """Write a query's one text column as it is, and give the number of lines."""
+        import duckdb
+
         options = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER '\r', COMPRESSION none"
-        return int(
-            self.db.execute(f"COPY ({query}) TO {quote(str(path))} ({options})").fetchall()[0][0]
-        )
+        copy = f"COPY ({query}) TO {quote(str(path))} ({options})"
+        with suppress(duckdb.OutOfMemoryException):
+            return int(self.db.execute(copy).fetchall()[0][0])
+        # Threads hold rows back to keep their order, and cannot spill those. One thread need not.
+        self.db.execute("SET threads = 1")
+        return int(self.db.execute(copy).fetchall()[0][0])
 
 
 def lines_of(paths: list[Path]) -> str:
@@ -103,6 +110,28 @@ def stop_on_terminate() -> Iterator[None]:
 
 
 @contextmanager
+def _interruptible(db: "DuckDBPyConnection") -> Iterator[None]:
+    """Python handles a signal only between DuckDB's tasks, and one task can take hours."""
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+
+    def watch() -> None:
+        with reader:
+            while reader.recv(1):
+                db.interrupt()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    previous = signal.set_wakeup_fd(writer.fileno())
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(previous)
+        writer.close()
+        watcher.join()
+
+
+@contextmanager
 def open_engine(memory: int | None = None) -> Iterator[Engine]:
     import duckdb
 
@@ -113,7 +142,8 @@ def open_engine(memory: int | None = None) -> Iterator[Engine]:
             config["threads"] = min(os.cpu_count() or 1, memory // _BYTES_PER_THREAD)
         with explained(), duckdb.connect(config=config) as db:
             db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-            yield Engine(db, Path(scratch))
+            with _interruptible(db):
+                yield Engine(db, Path(scratch))
 
 
 @contextmanager
@@ -124,7 +154,7 @@ def explained() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):
+        if str(error) == "Query interrupted":
             raise KeyboardInterrupt from None
         raise
     except duckdb.InterruptException:
