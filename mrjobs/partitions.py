@@ -1,6 +1,6 @@
 """Shows how Spark partitions an input's (word, 1) pairs, and what each operation does to that.
 
-    mrjobs partitions data/macbeth
+    mrjobs partitions data/text
 
 Every figure in the table is read from Spark, which runs here on two threads.
 """
@@ -17,7 +17,9 @@ from mrjobs.errors import UserError
 from mrjobs.inputs.listing import find_files
 from mrjobs.inputs.opening import sources
 from mrjobs.inputs.source import Context
+from mrjobs.inputs.tally import PASSED_OVER, UNREADABLE
 from mrjobs.inputs.text import text_blocks
+from mrjobs.kit.options import _encoding
 from mrjobs.kit.runners import spark_setup
 
 HEADINGS = ("RDD", "partitions", "partitioner", "shuffles", "part files", "records in each")
@@ -70,6 +72,10 @@ def gather_text(locations: list[str], encoding: str, scratch: Path) -> Path:
             for block in text_blocks(source):
                 gathered.write(block.data)
                 has_words = has_words or not block.data.isspace()
+    if unreadable := context.tally.examples[UNREADABLE]:
+        raise UserError(f"{unreadable[0]}. Name the encoding, or mend the line.")
+    for example in context.tally.examples[PASSED_OVER]:
+        print(f"passed over {example!r}", file=sys.stderr)
     if not has_words:
         raise UserError("the input holds no words. Check the path.")
     return text
@@ -101,7 +107,7 @@ def main(argv: list[str]) -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="text, as any job takes it")
-    parser.add_argument("--encoding", default="utf-8", help="of the input (default: %(default)s)")
+    parser.add_argument("--encoding", type=_encoding, default="utf-8", help="(default: utf-8)")
     options = parser.parse_args(argv)
     with tempfile.TemporaryDirectory(prefix="mrjobs-partitions-") as folder:
         scratch = Path(folder)

@@ -42,7 +42,10 @@ class Entry(NamedTuple):
 
 def hadoop_command() -> list[str]:
     if chosen := os.environ.get(HADOOP_BIN):
-        return shlex.split(chosen)
+        command = shlex.split(chosen)
+        if not shutil.which(command[0]):
+            raise UserError(f"there is no command {command[0]}. Check --hadoop-bin.")
+        return command
     homes = [os.environ.get(f"HADOOP_{name}") for name in ("HOME", "PREFIX", "COMMON_HOME")]
     folders = [f"{home}/bin" for home in homes if home] + os.get_exec_path()
     if found := shutil.which("hadoop", path=os.pathsep.join(folders)):

@@ -87,6 +87,9 @@ def main() -> None:
     with open(JOB_FILE) as file:
         job = json.load(file)
     os.environ.update(job["environment"])
+    for name, alias in job.get("links", {}).items():
+        if not os.path.lexists(name):
+            os.symlink(alias, name)
     if job.get("relay") and not is_relayed:
         _relay(job)
     sys.argv += job["arguments"]

@@ -1,7 +1,8 @@
-"""The input layer on real HDFS."""
+"""Input and output on real HDFS."""
 
 import io
 import random
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -11,8 +12,11 @@ import pytest
 from mrjobs.errors import UserError
 from mrjobs.inputs.listing import find_files
 from mrjobs.inputs.locations import open_location
+from mrjobs.wordcount import WordCount
+from tests.cluster.hadoop_support import text_file
+from tests.support import run
 
-pytestmark = pytest.mark.cluster
+pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("on_hadoop")]
 
 FILES = {
     "_sent_mail/1.": b"hidden from Hadoop\n",
@@ -35,12 +39,6 @@ def folder(hadoop, tmp_path_factory):
     environment = hadoop | {"LC_ALL": "C.UTF-8"}
     subprocess.run(["hadoop", "fs", "-put", local, "/awkward"], env=environment, check=True)
     return "hdfs:///awkward"
-
-
-@pytest.fixture(autouse=True)
-def environment(hadoop, monkeypatch):
-    for name, value in hadoop.items():
-        monkeypatch.setenv(name, value)
 
 
 def listed(*locations):
@@ -95,3 +93,34 @@ def test_files_are_read_by_the_command_where_webhdfs_is_out_of_reach(
     with open_location(f"{folder}/big.bin") as file:
         file.seek(2_500_000)
         assert file.read(100) == FILES["big.bin"][2_500_000:2_500_100]
+
+
+def fs(*arguments):
+    return subprocess.check_output(["hadoop", "fs", *arguments], text=True)
+
+
+def test_an_output_folder_is_replaced_only_by_a_whole_result_and_only_if_asked(tmp_path):
+    first, second = text_file(tmp_path / "1", "old"), text_file(tmp_path / "2", "new")
+    output = ["-o", "hdfs:///results/my counts"]
+    assert run(WordCount, first, *output, "--reducers", 2).out == ""
+    assert "is not empty. Add --overwrite" in run(WordCount, second, *output).error
+    assert "does not exist" in run(WordCount, tmp_path / "3", *output, "--overwrite").error
+    assert fs("-cat", "/results/my counts/*") == "old\t1\n"
+    merged = ["--merge-to", "hdfs:///results/merged"]
+    assert run(WordCount, second, *output, *merged, "--overwrite").out == ""
+    assert fs("-ls", "-R", "-C", "/results").splitlines() == [
+        "/results/merged",
+        "/results/my counts",
+        "/results/my counts/_SUCCESS",
+        "/results/my counts/part-00000",
+    ]
+    assert fs("-cat", "/results/my counts/*", "/results/merged") == "new\t1\n" * 2
+    assert "exists. Add --overwrite" in run(WordCount, second, *merged).error
+    assert "is a file" in run(WordCount, second, "-o", merged[1], "--overwrite").error
+
+
+@pytest.mark.parametrize("output", ["{nn}/awkward", "hdfs:///x/../awkward/", "{nn}/awkward/inner"])
+def test_output_that_overlaps_input_is_refused_however_it_is_spelled(folder, hadoop, output):
+    core = Path(hadoop["HADOOP_CONF_DIR"], "core-site.xml").read_text()
+    output = output.format(nn=re.search(r"hdfs://[\d.:]+", core)[0])
+    assert "overlaps" in run(WordCount, folder, "-o", output, "--overwrite").error

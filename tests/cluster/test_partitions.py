@@ -39,7 +39,9 @@ def test_the_table_agrees_with_hashing_the_words_and_with_the_docs(shared_data, 
     text = (shared_data / "shakespeare" / "1533.txt").read_bytes()
     (tmp_path / "_plays").mkdir()
     (tmp_path / "_plays" / "Macbeth, [1].txt").write_bytes(b"\xef\xbb\xbf" + text)
-    done = partitions(tmp_path, PYTHONHASHSEED="random")
+    done = partitions(
+        tmp_path, PYTHONHASHSEED="random", JAVA_TOOL_OPTIONS="-XX:TieredStopAtLevel=1"
+    )
     assert (done.returncode, done.stderr) == (0, "")
     rows = [re.split(r"  +", line) for line in done.stdout.splitlines()[1:]]
     assert [tuple(row[:5]) for row in rows] == [
@@ -69,7 +71,12 @@ def test_the_table_agrees_with_hashing_the_words_and_with_the_docs(shared_data, 
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(None, "does not exist"), (b" \r\n\n", "holds no words"), (b"\0\1\2", "--encoding")],
+    [
+        (None, "does not exist"),
+        (b" \r\n\n", "holds no words"),
+        (b"\0\1\2", "--encoding"),
+        (b"plain\ncaf\xe9\n", "line 2: not UTF-8"),
+    ],
 )
 def test_bad_input_is_refused_before_spark_starts(tmp_path, content, message):
     if content is not None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from typing import Any
 
 from mrjobs.inputs.locations import is_uri
@@ -20,8 +21,6 @@ class ClusterRunner(StartsTasksByEntry):
     SMALLEST_SPLIT = 32 << 20
 
     def __init__(self, **kwargs: Any) -> None:
-        arguments = enumerate(kwargs.get("extra_args") or ())
-        kwargs["extra_args"] = [_plainly_named(argument, number) for number, argument in arguments]
         super().__init__(**kwargs)
         self._uploaded: dict[str, str] = {}
         self._job_script = self._script_path
@@ -37,6 +36,9 @@ class ClusterRunner(StartsTasksByEntry):
         write_code_archive(type(self.job), archive)
         self._working_dir_mgr.add("file", archive, name=task_entry.CODE_ARCHIVE)
         super().run()
+
+    def _make_unique_job_key(self, label: str | None = None, owner: str | None = None) -> str:
+        return plain_name(super()._make_unique_job_key(label, owner))  # it names folders
 
     def _code_archive(self) -> str:
         return os.path.join(self._get_local_tmp_dir(), task_entry.CODE_ARCHIVE)
@@ -106,9 +108,7 @@ class ClusterRunner(StartsTasksByEntry):
         return self._uploaded[path]
 
 
-def _plainly_named(argument: Any, number: int) -> Any:
-    """A file option such as --config "a, b.json" needs a name that fits in a list of URIs."""
-    if not isinstance(argument, dict) or argument.get("name"):
-        return argument
-    name, changes = re.subn(r"[^\w.-]", "_", os.path.basename(argument["path"]), flags=re.ASCII)
-    return {**argument, "name": f"{number}-{name}"} if changes else argument
+def plain_name(name: str) -> str:
+    """A name that Hadoop takes for neither a pattern nor a list, and that fits in a URI."""
+    plain, changes = re.subn(r"[^\w.-]", "_", name, flags=re.ASCII)
+    return f"{zlib.crc32(os.fsencode(name)):08x}-{plain}" if changes else name

@@ -29,10 +29,10 @@ class HadoopRunner(StreamingRunner, HadoopJobRunner):
         self._records: list[StepRecord] = []
         self._is_over = False
         self._scratch = Scratch(self._hadoop_tmp_dir)
-        if self._opts["hadoop_bin"]:
-            os.environ[hdfs.HADOOP_BIN] = shlex.join(self._opts["hadoop_bin"])
 
     def run(self) -> None:
+        if self._opts["hadoop_bin"]:
+            os.environ[hdfs.HADOOP_BIN] = shlex.join(self._opts["hadoop_bin"])
         self.fs.hadoop.set_hadoop_bin(hdfs.hadoop_command())
         if self._has_hadoop_streaming_steps() and not self.get_hadoop_streaming_jar():
             raise UserError("found no Hadoop Streaming jar. Name it with --hadoop-streaming-jar.")
@@ -41,6 +41,11 @@ class HadoopRunner(StreamingRunner, HadoopJobRunner):
             super().run()
         finally:
             self._is_over = True
+
+    def cleanup(self, mode: list[str] | None = None) -> None:
+        super().cleanup(mode)
+        if self._opts["hadoop_bin"]:
+            os.environ.pop(hdfs.HADOOP_BIN, None)
 
     def counters(self) -> list[Counters]:
         return [record.counters for record in self._records]

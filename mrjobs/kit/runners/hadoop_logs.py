@@ -12,6 +12,8 @@ from mrjobs.kit.tasklog import NOTE, Counters, TaskLog
 _SECONDS_UNTIL_LOGS_ARE_GATHERED = 6  # an application outlives its job by five
 _MOST_SECONDS_TO_WAIT = 90
 
+_END_OF_SYSTEM_LOGS = ("-log_files", "syslog", "-size", "-32768")
+
 _LOG_PREFIX = re.compile(r"^[\d/-]+ [\d:,]+ [A-Z]+ (\[.*?\] )?\S+( \(.*?\))?: ")
 _COUNTER = re.compile(r"\t\t(.*)=(-?\d+)")
 _FAILED_ATTEMPT = re.compile(r"Task Id : (attempt_\w+), Status : (FAILED|KILLED)")
@@ -66,8 +68,11 @@ class StepRecord:
         return None
 
     def reason(self) -> str:
-        """Why the step failed, as far as the client can tell."""
+        """Why the step failed, in Hadoop's words."""
         text = "\n".join(self.output)
+        if self.application and not any("error" in log.notes for log in self.fetch_logs()):
+            # The client is not told why a task's last attempt failed.
+            text += _yarn("logs", "-applicationId", self.application, *_END_OF_SYSTEM_LOGS)
         found = (match[0] for reason in _REASONS if (match := re.search(reason, text)))
         unindented = [line for line in self.output if line and not line[0].isspace()]
         return next(found, None) or "\n".join(unindented[-5:])

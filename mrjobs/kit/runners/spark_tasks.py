@@ -178,7 +178,7 @@ def _map(step: Step, logs: Any, number: int, chunks: Iterable[bytes]) -> Iterato
         shares = {0: mapped}
         if step.reducers > 1:
             dealt = tempfile.mkdtemp(dir=task.folder)
-            deal_lines(mapped, lambda reducer: f"{dealt}/{reducer}", step.reducers)
+            deal_lines(mapped, lambda n: f"{dealt}/{n}", step.reducers, step.sort_values)
             shares = {int(name): f"{dealt}/{name}" for name in os.listdir(dealt)}
         for reducer, path in shares.items():
             yield from ((reducer, chunk) for chunk in _chunks(path))

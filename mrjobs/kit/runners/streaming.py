@@ -1,13 +1,10 @@
 """What Hadoop Streaming must be told, on Hadoop or EMR, to give the output of a local run."""
 
-import os
 import posixpath
 import re
 from typing import Any
-from urllib.parse import quote
 
-from mrjobs.errors import UserError
-from mrjobs.kit.runners.cluster import ClusterRunner
+from mrjobs.kit.runners.cluster import ClusterRunner, plain_name
 
 _STAGES = ("mapper", "combiner", "reducer")
 _WHOLE_LINES = "keyonlytext"
@@ -36,7 +33,10 @@ class StreamingRunner(ClusterRunner):
         on_command_line = self._command_line_environment()
         environment = {n: str(v) for n, v in self._cmdenv().items() if n not in on_command_line}
         stages = [[stage for stage in _STAGES if stage in step] for step in self._get_steps()]
+        shipped = [*map(self._working_dir_mgr.name_to_path, ("file", "archive"))]
+        aliases = {name: plain_name(name) for names in shipped for name in names}
         return super()._job_description() | {
+            "links": {name: alias for name, alias in aliases.items() if alias != name},
             "environment": environment,
             "relay": stages if self._is_relayed() else None,
             "sort_values": bool(self._sort_values),
@@ -103,19 +103,17 @@ class StreamingRunner(ClusterRunner):
             return [posixpath.join(posixpath.dirname(uris[0]), "plan-" + "[0-9]" * 5)]
         return uris
 
+    def _dest_in_wd_mirror(self, path: str, name: str) -> str | None:
+        mirrored: str | None = super()._dest_in_wd_mirror(path, plain_name(name))
+        return mirrored
+
     def _upload_args(self) -> list[str]:
-        """As mrjob's, but a name may hold spaces and accents."""
-        arguments = []
+        """As mrjob's, but under plain names. `task_entry` links the real ones to them."""
+        arguments, names = [], self._working_dir_mgr
         for flag, kind in (("-files", "file"), ("-archives", "archive")):
             uris = []
-            for name, path in sorted(self._working_dir_mgr.name_to_path(kind).items()):
-                stored = (
-                    name if kind == "file" else self._working_dir_mgr.name("archive_file", path)
-                )
-                uri = self._dest_in_wd_mirror(path, stored) or path
-                if not re.search(r"[,:\[\]{}*?\\]", name + stored):
-                    uris.append(f"{quote(uri, safe='/:@')}#{quote(name)}")
-                elif not (os.path.isfile(path) and os.path.samefile(path, self._job_script)):
-                    raise UserError(f"Hadoop cannot ship a file named {name}. Rename it.")
+            for name, path in sorted(names.name_to_path(kind).items()):
+                stored = name if kind == "file" else names.name("archive_file", path)
+                uris.append(f"{self._dest_in_wd_mirror(path, stored) or path}#{plain_name(name)}")
             arguments += [flag, ",".join(uris)] if uris else []
         return arguments

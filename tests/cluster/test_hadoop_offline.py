@@ -1,0 +1,67 @@
+"""What the Hadoop and Spark runners do before any Java starts. `make test` runs these."""
+
+import pytest
+
+from mrjobs.kit.runners.hadoop_logs import StepRecord
+from mrjobs.wordcount import WordCount
+from tests.support import DATA, ROOT, command, run
+
+
+@pytest.fixture(autouse=True)
+def nothing_installed(monkeypatch, tmp_path):
+    for name in ("HADOOP_HOME", "HADOOP_PREFIX", "HADOOP_COMMON_HOME", "HADOOP_CONF_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+
+
+def test_without_hadoop_the_error_says_where_it_is_looked_for(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "Set HADOOP_HOME" in run(WordCount, "-r", "hadoop", DATA / "text").error
+
+
+def test_a_wrong_hadoop_command_is_named(tmp_path):
+    arguments = ["-r", "hadoop", "--hadoop-bin", tmp_path / "hadop", DATA / "text"]
+    assert "hadop" in command("-m", "mrjobs", "wordcount", *arguments).error
+
+
+def test_without_java_or_spark_the_error_says_what_to_install():
+    error = run(WordCount, "-r", "spark", DATA / "text").error
+    assert "Install a JDK" in error or 'pip install ".[spark]"' in error
+
+
+@pytest.mark.parametrize(
+    ("output", "words"), [("hdfs:///", "whole of HDFS"), ("hdfs:///a[1]", "pattern")]
+)
+def test_an_output_that_hadoop_would_mistake_is_refused(output, words):
+    error = run(WordCount, DATA / "text", "-o", output, "--overwrite").error
+    assert words in error
+
+
+def test_the_cluster_will_not_take_over_a_folder_of_other_files(tmp_path):
+    (tmp_path / "logs").mkdir()
+    done = command(ROOT / "cluster" / "hadoop" / "cluster.py", "start", "--home", tmp_path)
+    assert "holds other files" in done.error
+    assert [path.name for path in tmp_path.iterdir()] == ["logs"]
+
+
+def container(attempt, *lines):
+    note = f'mrjobs:note:{{"attempt": "attempt_1_0001_{attempt}"}}'
+    text = "\n".join([note, *lines])
+    return f"LogType:stderr\nLogLength:{len(text)}\nLogContents:\n{text}\nEnd of LogType:stderr\n"
+
+
+def test_only_one_attempt_at_a_task_counts_and_an_error_that_was_got_over_explains_nothing():
+    done = 'mrjobs:note:{"stage": "mapper", "seconds": 1}'
+    text = (
+        container("r_000000_0", 'mrjobs:note:{"error": "the real cause"}')
+        + container("m_000000_2", "speculative, and killed")
+        + container("m_000000_1", done)
+        + container("m_000000_0", 'mrjobs:note:{"error": "a passing fault"}')
+    )
+    logs = StepRecord(0, failed=True).parse_logs(text)
+    assert [(log.stage, log.failed, log.notes.get("error")) for log in logs] == [
+        ("mapper", True, None),
+        ("mapper", False, None),
+        ("mapper", True, None),
+        ("reducer", True, "the real cause"),
+    ]
