@@ -21,10 +21,11 @@ _FIRST_ENVELOPE = re.compile(rb"\s*" + _ENVELOPE)
 _NEXT_ENVELOPE = re.compile(rb"\n" + _ENVELOPE)
 _LONGEST_ENVELOPE = 1024
 _CSV_HEADER = re.compile(
-    rb'^(?:[^\n]{0,200}([,;\t]))? *"?message"? *(?:([,;\t])[^\n]{0,200})?\n\s*(?=[^\n]*")',
+    rb'^(?:[^\n]{0,200}([,;\t]))?[ "]*message[ "]*(?:([,;\t])[^\n]{0,200})?\n\s*(?=[^\n]*")',
     re.I | re.M,
 )
 _SENDER_COLUMN = re.compile(rb"\b(?:from|sender)\b", re.I)
+_NOT_BLANK = re.compile(rb"\S")
 _QUOTED_TEXT = re.compile(rb'(?:[^"]++|"")*+')
 
 
@@ -182,10 +183,11 @@ def _in_csv(source: Source, bodies: bool, header: re.Match[bytes]) -> Iterator[b
         elif found[0] == b'"':
             source.line = line
             cell = _Message(source, bodies)
-            wants_more = column == wanted
+            wants_more, is_blank = column == wanted, True
             while True:
                 end = _QUOTED_TEXT.match(text, at).end()  # type: ignore[union-attr]
                 line += text.count(b"\n", at, end)
+                is_blank = is_blank and not _NOT_BLANK.search(text, at, end)
                 wants_more = wants_more and cell.add(text[at:end].replace(b'""', b'"'))
                 # A quote that ends the chunk may be the first of a pair.
                 following = next(chunks, None) if end >= len(text) - 1 else None
@@ -194,7 +196,7 @@ def _in_csv(source: Source, bodies: bool, header: re.Match[bytes]) -> Iterator[b
                 text, at = text[end:] + following, 0
             if end == len(text):
                 raise UserError(f"{source.where()}: the file ends inside a message. Get all of it.")
-            at, has_text = end + 1, True
-            if column == wanted:
+            at, has_text = end + 1, has_text or not is_blank
+            if column == wanted and not is_blank:
                 has_message = True
                 yield cell.finish()

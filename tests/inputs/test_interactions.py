@@ -180,6 +180,9 @@ MESSAGES = {
     "kaggle, resaved": as_csv(
         [("Title",), ("", "Message", "File"), (0, MESSAGE, "a;b"), ()], delimiter=";"
     ).encode("utf-8-sig"),
+    "kaggle, padded and with empty rows": as_csv(
+        [("file ", " message "), ("", ""), ("a/1.", MESSAGE), ("", " ")], quoting=csv.QUOTE_ALL
+    ).encode(),
 }
 
 
