@@ -15,7 +15,7 @@ from mrjobs.inputs.layout import Layout
 from mrjobs.inputs.reader import Reader
 from mrjobs.inputs.source import NOT_TEXT, Context, Source
 from mrjobs.inputs.tally import EXAMPLES_KEPT
-from mrjobs.inputs.window import DaySieve, Window
+from mrjobs.inputs.window import LineSieve, MailSieve, Window
 
 _HEADER = re.compile(rb"\n(date|from|to|cc|bcc)[ \t]*:(.*(?:\n[ \t].*)*)")
 _BATCH_SIZE = 4 << 20
@@ -52,6 +52,9 @@ class Interactions(Reader):
         self, sources: Iterator[Source], context: Context, window: Window | None
     ) -> Iterator[pl.DataFrame]:
         mail = _MailBatch(context)
+        sieve = MailSieve(window, context.tally) if window else None
+        if sieve and context.encoding == "utf-8":
+            context.drops_at_a_glance = sieve.drops_file
         for source in sources:
             found = mailfiles.messages(source)
             if found is None or mailfiles.may_be_a_title(source):
@@ -64,6 +67,8 @@ class Interactions(Reader):
                 source.pass_over(kind if source.is_text else NOT_TEXT)
                 continue
             for headers in found:
+                if sieve and sieve.drops(headers):
+                    continue
                 mail.add(headers, source)
                 if mail.size > _BATCH_SIZE:
                     yield mail.frame()
@@ -74,12 +79,14 @@ class Interactions(Reader):
 
 def pairs(frame: pl.DataFrame) -> pl.DataFrame:
     """A row for each different recipient, in lower case. Null stands for no address."""
-    frame = frame.with_columns(pl.col("sender", "recipient").str.to_lowercase())
+    plain = f"^{PLAIN_ADDRESS}$"
     for column in ("sender", "recipient"):
-        cells = frame[column]
-        is_plain = cells.str.contains(f"^{PLAIN_ADDRESS}$")
-        if not is_plain.all():
-            others = cells.filter(~is_plain).unique()
+        if frame[column].str.contains(plain).all():
+            continue
+        cells = frame[column].str.to_lowercase()
+        frame = frame.with_columns(cells)
+        others = cells.filter(~cells.str.contains(plain)).unique()
+        if len(others):
             most = 1 if column == "sender" else None
             found = ["\n".join(addresses(cell)[:most]) or None for cell in others]
             lists = cells.replace(others, pl.Series(found, dtype=pl.String)).str.split("\n")
@@ -130,7 +137,7 @@ def _table_frames(source: Source, layout: Layout, window: Window | None) -> Iter
     order = _DayOrder(source, layout)
     recipients = [name for name in layout.columns if name.startswith("recipient")]
     can_sift = layout.columns["timestamp"] == 0 and not layout.multiline
-    sieve = DaySieve(window, source.tally) if window and can_sift else None
+    sieve = LineSieve(window, source.tally) if window and can_sift else None
     for cells in table.frames(source, layout, sieve):
         frame = pl.DataFrame(
             {

@@ -73,7 +73,7 @@ def find_layout(source: Source, names: Mapping[str, Sequence[str]]) -> Layout | 
     lines = head_lines(source)
     if not lines or not source.is_text:
         return None
-    separator, width = _separator_and_width(lines)
+    separator, width = separator_and_width(lines)
     rows = [(number, split_cells(line, separator)) for number, line in lines]
     multiline = separator != "\t" or b'"' in source.head
     spellings = {
@@ -105,7 +105,7 @@ def find_layout(source: Source, names: Mapping[str, Sequence[str]]) -> Layout | 
     return Layout(separator, width, first, in_order, multiline=multiline)
 
 
-def _separator_and_width(lines: list[tuple[int, str]]) -> tuple[str, int]:
+def separator_and_width(lines: list[tuple[int, str]]) -> tuple[str, int]:
     """The separator that cuts the most lines into the same number of cells."""
     best = (0, 1, "\t")
     for separator in SEPARATORS:

@@ -5,11 +5,12 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 from urllib.parse import urljoin
 
 from mrjobs.errors import UserError
+from mrjobs.inputs import folders
 from mrjobs.inputs.locations import is_uri, local_path, open_location, shown, store_for
 from mrjobs.inputs.plan import Piece
 
@@ -19,24 +20,24 @@ _MOST_GROUPS = 20  # each takes one of the 120 counters that Hadoop allows
 
 
 def find_files(
-    locations: list[str], stdin: BinaryIO, scratch: str, groups: list[str] | None = None
+    locations: list[str],
+    stdin: BinaryIO,
+    scratch: str,
+    groups: list[str] | None = None,
+    keeps_bunches: bool = False,
 ) -> list[Piece]:
     """Every file under the locations, once each. Pipes are saved in the folder `scratch`.
 
     Where there are several locations, those that stand for many files are added to `groups`,
     so that one with nothing readable in it can be named.
     """
-    files: dict[str, Piece] = {}
-    for location in dict.fromkeys(map(local_path, locations)):
-        if location == "-":
-            found = [_save(stdin, STDIN_NAME, scratch)]
-        elif is_uri(location):
-            found = list(store_for(location).list_files(location))
-        else:
-            found = list(_find_local(location, scratch))
+    files: dict[tuple[str, str | None], Piece] = {}
+    distinct = list(dict.fromkeys(map(local_path, locations)))
+    listings = [list(_find(location, stdin, scratch)) for location in distinct]
+    for location, found in zip(distinct, folders.measure(listings, keeps_bunches), strict=True):
         if not found:
             raise UserError(f"{shown(location)} holds no files. Check the path.")
-        is_new_group = not found[0].named and files.keys().isdisjoint(f.location for f in found)
+        is_new_group = not found[0].named and files.keys().isdisjoint(map(_identity, found))
         if (
             groups is not None
             and len(locations) > 1
@@ -46,8 +47,20 @@ def find_files(
             groups.append(location)
             found = [file._replace(group=len(groups)) for file in found]
         for file in found:
-            files.setdefault(file.location, file)
+            files.setdefault(_identity(file), file)
     return list(files.values())
+
+
+def _identity(file: Piece) -> tuple[str, str | None]:
+    return file.location, file.members[0] if file.members else None
+
+
+def _find(location: str, stdin: BinaryIO, scratch: str) -> Iterable[Piece]:
+    if location == "-":
+        return [_save(stdin, STDIN_NAME, scratch)]
+    if is_uri(location):
+        return store_for(location).list_files(location)
+    return _find_local(location, scratch)
 
 
 def read_url_list(location: str, encoding: str) -> list[str]:
@@ -93,34 +106,12 @@ def _find_local(path: str, scratch: str) -> Iterator[Piece]:
         status = os.stat(match)
         real = os.path.realpath(match)
         if stat.S_ISDIR(status.st_mode):
-            yield from _walk(match, real, visited)
+            yield from folders.walk(match, real, visited)
         elif stat.S_ISREG(status.st_mode):
             yield Piece(match, real, status.st_size, status.st_mtime_ns, named)
         elif named:
             with open(match, "rb") as pipe:
                 yield _save(pipe, match, scratch)
-
-
-def _walk(folder: str, real_folder: str, visited: set[str]) -> list[Piece]:
-    if real_folder in visited:  # a link that leads in a circle
-        return []
-    visited.add(real_folder)
-    prefix, files = os.path.join(folder, ""), []
-    # Through a descriptor, the system need not follow the whole path for each file.
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        for name in sorted(os.listdir(descriptor)):
-            path, real = prefix + name, f"{real_folder}/{name}"
-            status = os.lstat(name, dir_fd=descriptor)
-            if stat.S_ISLNK(status.st_mode):
-                status, real = os.stat(path), os.path.realpath(path)
-            if stat.S_ISREG(status.st_mode):
-                files.append(Piece(path, real, status.st_size, status.st_mtime_ns))
-            elif stat.S_ISDIR(status.st_mode):
-                files += _walk(path, real, visited)
-    finally:
-        os.close(descriptor)
-    return files
 
 
 def _save(stream: BinaryIO, name: str, scratch: str) -> Piece:

@@ -14,7 +14,9 @@ _COMMON_HEADER = re.compile(
     rb"\n(from|date|to|subject|message-id|received|return-path|mime-version)[ \t]*:", re.I
 )
 _ADDRESSED_SENDER = re.compile(rb"^from[ \t]*:[^@\n]*+(?:\n[ \t][^@\n]*+)*+@", re.I | re.M)
-_USUAL_START = re.compile(rb"(?:Message-I[Dd]|Received|Return-Path|Delivered-To|MIME-Version): ")
+ONE_MESSAGE_START = re.compile(
+    rb"(?:Message-I[Dd]|Received|Return-Path|Delivered-To|MIME-Version): "
+)
 # A body line may also begin with "From ", so a separator needs a time and a header after it.
 _ENVELOPE = rb"From (?:\S+|[^\n]{0,300}\d:\d\d[^\n]{0,60})[ \t]*\n(?=[!-9;-~]{1,80}[ \t]*:)"
 _FIRST_ENVELOPE = re.compile(rb"\s*" + _ENVELOPE)
@@ -35,7 +37,7 @@ def messages(source: Source, bodies: bool = False) -> Iterator[bytes] | None:
     Line ends become newlines. `source.line` is where the message begins.
     """
     head = source.head
-    if not _USUAL_START.match(head):
+    if not ONE_MESSAGE_START.match(head):
         head = newlines(head)
         if _FIRST_ENVELOPE.match(head):
             return _in_mbox(source, bodies) if source.is_first else iter(())
@@ -56,7 +58,7 @@ def messages(source: Source, bodies: bool = False) -> Iterator[bytes] | None:
 
 def may_be_a_title(source: Source) -> bool:
     """Whether what looks like headers may be "From:" and "Date:" lines above a table."""
-    if _USUAL_START.match(source.head):
+    if ONE_MESSAGE_START.match(source.head):
         return False
     head = newlines(source.head)
     is_many = _FIRST_ENVELOPE.match(head) or _csv_header(head)

@@ -2,12 +2,13 @@
 
 import io
 import os
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import groupby
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from mrjobs.errors import UserError
 from mrjobs.inputs.locations import open_location
@@ -75,7 +76,7 @@ def open_piece(piece: Piece) -> Any:
 def sources(pieces: Iterable[Piece], context: Context) -> Iterator[Source]:
     """Each file in the pieces, with archives opened. Empty files are only counted."""
     tally = context.tally
-    for piece, stream, first in _opened(pieces, tally):
+    for piece, stream, first in _opened(pieces, context):
         done = tally.bytes_read + piece.length
         reopen = partial(open_piece, piece)
         file = Source(piece.name, piece, context, first, stream, reopen, piece.named, True)
@@ -99,15 +100,16 @@ def _merely_compressed(file: Source) -> bool:
     return file.context.source is not None and file.context.source.name == file.name
 
 
-def _opened(pieces: Iterable[Piece], tally: Tally) -> Iterator[Opened]:
+def _opened(pieces: Iterable[Piece], context: Context) -> Iterator[Opened]:
     def kind(piece: Piece) -> str:
         if piece.offset is not None:
             return piece.location
         return "local" if piece.location[0] == "/" else "remote"
 
+    tally = context.tally
     for key, run in groupby(pieces, kind):
         if key == "local":
-            yield from _local(run, tally)
+            yield from _local(run, context)
         elif key == "remote":
             yield from _remote(run, tally)
         else:
@@ -118,15 +120,11 @@ def _opened(pieces: Iterable[Piece], tally: Tally) -> Iterator[Opened]:
                     yield piece, window, window.read(HEAD_SIZE)
 
 
-def _local(pieces: Iterable[Piece], tally: Tally) -> Iterator[Opened]:
-    for piece in pieces:
-        try:
-            descriptor = os.open(piece.location, os.O_RDONLY)
-        except OSError as error:
-            raise UserError(f"cannot read {piece.name}: {error.strerror}.") from None
-        try:
+def _local(pieces: Iterable[Piece], context: Context) -> Iterator[Opened]:
+    for listed in pieces:
+        files = _members(listed, context) if listed.members else _alone(listed)
+        for piece, descriptor, first in files:
             # A small file takes one call, and needs no file object.
-            first = os.read(descriptor, HEAD_SIZE)
             if len(first) == piece.size:
                 stream = io.BytesIO(first)
                 stream.seek(0, io.SEEK_END)
@@ -135,10 +133,54 @@ def _local(pieces: Iterable[Piece], tally: Tally) -> Iterator[Opened]:
             _check_unchanged(piece, descriptor)
             with open(descriptor, "rb", closefd=False) as file:
                 first += file.read(HEAD_SIZE - len(first))
-                yield piece, _Window(file, piece, tally), first
+                yield piece, _Window(file, piece, context.tally), first
             _check_unchanged(piece, descriptor)
-        finally:
-            os.close(descriptor)
+
+
+def _alone(piece: Piece) -> Iterator[Opened]:
+    descriptor = _open(piece.location, piece.name)
+    try:
+        yield piece, descriptor, os.read(descriptor, HEAD_SIZE)
+    finally:
+        os.close(descriptor)
+
+
+def _members(bunch: Piece, context: Context) -> Iterator[Opened]:
+    """The files of a bunch, now measured. Each is open until the next is asked for."""
+    real, listed_at = os.path.join(bunch.location, ""), cast(int, bunch.stamp)
+    drops, dropped, dropped_bytes = context.drops_at_a_glance, 0, 0
+    # Through a descriptor, the system need not follow the whole path for each file.
+    folder = _open(bunch.location, bunch.name)
+    try:
+        for member in bunch.members or ():
+            name = bunch.name + member
+            descriptor = _open(member, name, folder)
+            try:
+                first = os.read(descriptor, HEAD_SIZE)
+                if drops and drops(first):
+                    dropped, dropped_bytes = dropped + 1, dropped_bytes + len(first)
+                    continue
+                status = os.fstat(descriptor)
+                stamp = status.st_mtime_ns
+                if stamp > listed_at and stamp <= time.time_ns():  # not merely dated ahead
+                    raise changed(name)
+                piece = Piece(name, real + member, status.st_size, stamp, group=bunch.group)
+                yield piece, descriptor, first
+            finally:
+                os.close(descriptor)
+    finally:
+        os.close(folder)
+    context.tally.counters[FILES] += dropped
+    if bunch.group and dropped:
+        context.tally.counters[BY_GROUP, str(bunch.group)] += dropped
+    context.tally.advance(dropped_bytes)
+
+
+def _open(path: str, name: str, folder: int | None = None) -> int:
+    try:
+        return os.open(path, os.O_RDONLY, dir_fd=folder)
+    except OSError as error:
+        raise UserError(f"cannot read {name}: {error.strerror}.") from None
 
 
 def _check_unchanged(piece: Piece, descriptor: int) -> None:

@@ -13,7 +13,7 @@ _PIECES_PER_LINE = 200
 
 
 class Piece(NamedTuple):
-    """A file, or a byte range of one."""
+    """A file, a byte range of one, or a bunch of small files in a local folder."""
 
     name: str  # as shown to the user
     location: str  # an absolute path or a URI
@@ -25,6 +25,7 @@ class Piece(NamedTuple):
     offset: int | None = None  # where the file begins, if `location` is a pack of files
     detail: Any = None  # any JSON value that a reader's `plan` attaches
     group: int = 0  # from 1: which of several folders, patterns or prefixes it was found in
+    members: list[str] | None = None  # of a bunch, whose size is a guess and stamp is its time
 
     @property
     def length(self) -> int:
@@ -32,6 +33,9 @@ class Piece(NamedTuple):
 
 
 def weight(piece: Piece) -> int:
+    if piece.members:
+        expansion = _EXPANSION if piece.members[0].endswith(_PACKED_ENDINGS) else 1
+        return piece.length * expansion + len(piece.members) * _COST_OF_OPENING
     expansion = _EXPANSION if piece.name.endswith(_PACKED_ENDINGS) else 1
     remote = piece.location[0] != "/"
     return piece.length * expansion + (_COST_OF_DOWNLOADING if remote else _COST_OF_OPENING)
@@ -50,7 +54,8 @@ def divide(files: list[Piece], tasks: int, smallest: int = 1 << 20) -> list[list
     for file, cost in zip(files, weights, strict=True):
         while len(shares) < tasks and cost > room:
             cut = max(room * file.length // cost, smallest)
-            if file.length - cut >= smallest and not file.name.endswith(_PACKED_ENDINGS):
+            is_whole = file.members or file.name.endswith(_PACKED_ENDINGS)
+            if file.length - cut >= smallest and not is_whole:
                 shares[-1].append(file._replace(end=file.start + cut))
                 cost -= cost * cut // file.length
                 file = file._replace(start=file.start + cut)

@@ -34,6 +34,8 @@ class Context:
     encoding: str = "utf-8"
     options: Namespace = field(default_factory=Namespace)
     source: "Source | None" = None  # the one being read, for error messages
+    # A reader's shortcut: from a file's first bytes, it may count and drop the file's one record.
+    drops_at_a_glance: Callable[[bytes], bool] | None = None
 
 
 @dataclass(slots=True)

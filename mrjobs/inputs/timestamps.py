@@ -23,7 +23,7 @@ _RFC_2822 = (
     r"^\s*(?:[A-Za-z]{3}, *)?(?<day>[0-9]{1,2}) (?<month>[A-Za-z]{3}) (?<year>[0-9]{4})"
     r" (?<time>[0-9:]{8}) (?<hours>[+-][0-9]{2})(?<minutes>[0-9]{2})(?: *\([^()]*\))?\s*$"
 )
-_MONTHS = {
+MONTHS = {
     name: f"{number:02}"
     for number, name in enumerate("jan feb mar apr may jun jul aug sep oct nov dec".split(), 1)  # noqa: SIM905
 }
@@ -44,7 +44,7 @@ def as_iso(texts: pl.Series, read_others: Callable[[list[str]], list[str | None]
             pl.format(
                 "{}-{}-{}T{}{}:{}",
                 "year",
-                part("month").str.to_lowercase().replace_strict(_MONTHS, default=None),
+                part("month").str.to_lowercase().replace_strict(MONTHS, default=None),
                 part("day").str.zfill(2),
                 "time",
                 "hours",

@@ -26,7 +26,7 @@ Reducer = Callable[[pl.DataFrame], pl.DataFrame]
 _KEY = "key"
 _HIGHEST_COUNT, _DIGITS = 2**63 - 1, 20
 # A mapper adds up its rows in batches, and lets its totals go when they outgrow a size.
-_BATCH_BYTES, _BATCH_FRAMES = 56 << 20, 16
+_BATCH_BYTES, _BATCH_FRAMES = 56 << 20, 8
 _TOTALS_BYTES = 40 << 20
 
 
@@ -106,7 +106,12 @@ class CountStep(FrameStep):
     def _totals(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         totals: list[pl.DataFrame] = []
         for batch in _batches(frames):
-            totals += self._added_up(batch)
+            rows, added = _height(batch), list(self._added_up(batch))
+            batch.clear()
+            if _height(added) > rows // 2:  # keys seldom repeat, so holding them gains little
+                yield from added
+                continue
+            totals += added
             if _size(totals) > _TOTALS_BYTES or len(totals) > _BATCH_FRAMES:
                 totals = [_add_up(totals, self._by)]
                 if _size(totals) > _TOTALS_BYTES // 2:
@@ -195,6 +200,10 @@ def _add_up(frames: list[pl.DataFrame], by: list[str]) -> pl.DataFrame:
     return (
         pl.concat(frames).lazy().group_by(by).agg(pl.col(COUNT).sum()).collect(engine="streaming")
     )
+
+
+def _height(frames: list[pl.DataFrame]) -> int:
+    return sum(frame.height for frame in frames)
 
 
 def _size(frames: list[pl.DataFrame]) -> int:

@@ -27,6 +27,18 @@ def _without_setuptools() -> Iterator[None]:
         sys.meta_path[:] = finders
 
 
+@contextmanager
+def without_pyspark() -> Iterator[None]:
+    """mrjob's runners import all of PySpark, only to find spark-submit."""
+    hidden = "pyspark" not in sys.modules
+    sys.modules.setdefault("pyspark", None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if hidden:
+            del sys.modules["pyspark"]
+
+
 with _without_setuptools():
     from mrjob.job import MRJob
     from mrjob.protocol import BytesValueProtocol

@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from mrjobs.enron import EnronContacts
+from mrjobs.inputs import folders
 from mrjobs.wordcount import WordCount
 from tests.support import DATA, run
 
@@ -12,8 +13,10 @@ def words(*args, **options):
     return run(WordCount, *args, **options).out.replace("\t", "=").split()
 
 
-@pytest.fixture
-def tree(tmp_path, monkeypatch):
+@pytest.fixture(params=["measured", "in bunches"])
+def tree(tmp_path, monkeypatch, request):
+    if request.param == "in bunches":
+        monkeypatch.setattr(folders, "MANY_FILES", 0)
     monkeypatch.chdir(tmp_path)
     names = ["in/_sent_mail/1.", "in/.hidden/deep/a b,c.txt", "in/f[1].txt", "in/f1.txt"]
     for word, name in zip("abcd", names, strict=True):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mrjobs.errors import UserError
 from mrjobs.inputs.accumulo.entries import UNTIMED, Entry, parse_timestamp
 from mrjobs.inputs.accumulo.visibility import evaluate
-from mrjobs.inputs.layout import Layout, _separator_and_width, head_lines, name_words, split_cells
+from mrjobs.inputs.layout import Layout, head_lines, name_words, separator_and_width, split_cells
 from mrjobs.inputs.source import Source
 
 _KEY = ("row", "family", "qualifier")
@@ -27,7 +27,7 @@ _FLAGS = {
 def find_layout(source: Source) -> Layout | None:
     """Unlike in other tables, data here often looks like a header: `row1,cf,cq,value`."""
     lines = head_lines(source)
-    separator, width = _separator_and_width(lines)
+    separator, width = separator_and_width(lines)
     rows = [(number, split_cells(line, separator)) for number, line in lines]
     multiline = separator != "\t" or b'"' in source.head
     follows_data = False

@@ -48,7 +48,10 @@ def refuse_overlap(output: str, inputs: Iterable[str], files: Iterable[Piece] = 
     overlapping = [given[at] for at in given if folder.startswith(at) or at.startswith(folder)]
     # A listing spells each place in one way already, but for the host of an HDFS cluster.
     spelled = _as_folder if folder.startswith("hdfs:") else "{}/".format
-    overlapping += [file.name for file in files if spelled(file.location).startswith(folder)]
+    for file in files:
+        place = spelled(file.location)
+        if place.startswith(folder) or (file.members and folder.startswith(place)):
+            overlapping.append(file.name)
     if overlapping:
         raise UserError(f"{output} overlaps {overlapping[0]}. Write the output somewhere else.")
 

@@ -16,6 +16,7 @@ from mrjobs.inputs.listing import STDIN_NAME, find_files, read_url_list
 from mrjobs.inputs.locations import is_uri, local_path, shown, store_for
 from mrjobs.inputs.opening import open_piece
 from mrjobs.inputs.plan import Piece
+from mrjobs.inputs.reader import Reader
 from mrjobs.inputs.source import Context
 from mrjobs.kit import outputs
 from mrjobs.kit.failures import cause_in
@@ -38,6 +39,7 @@ class JobRunner(MRJobRunner):
     # Below this, a range of a file is not worth a task.
     SMALLEST_SPLIT = 1 << 20
     DRY_RUNS = False
+    READS_IN_PLACE = False  # tasks see the launcher's own disk
 
     def __init__(self, job: Any, **kwargs: Any) -> None:
         if job.options.kit_dry_run and not self.DRY_RUNS:
@@ -183,11 +185,13 @@ class JobRunner(MRJobRunner):
             raise UserError("no input. Name files or folders, or pipe the data in. See --help.")
         for url_list in options.kit_url_list or ():
             locations += read_url_list(url_list, options.kit_encoding)
-        files = find_files(locations, self._stdin, self._get_local_tmp_dir(), self._groups)
+        reader, scratch = self.job._kit_reader(), self._get_local_tmp_dir()
+        keeps_bunches = self.READS_IN_PLACE and type(reader).plan is Reader.plan
+        files = find_files(locations, self._stdin, scratch, self._groups, keeps_bunches)
         for place in self._written_places():
             outputs.refuse_overlap(place, locations, files)
         context = Context(encoding=options.kit_encoding, options=options)
-        return list(self.job._kit_reader().plan(files, context))
+        return list(reader.plan(files, context))
 
     def _write_plan(self, files: list[Piece]) -> list[str]:
         jobconf = super()._jobconf_for_step(0)

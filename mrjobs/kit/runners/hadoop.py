@@ -12,12 +12,12 @@ from mrjobs.inputs.tally import PASSED_OVER, UNREADABLE
 from mrjobs.kit.failures import JobFailed
 from mrjobs.kit.runners.hadoop_client import Client
 from mrjobs.kit.runners.hadoop_logs import StepRecord
-from mrjobs.kit.runners.local import _without_pyspark
 from mrjobs.kit.runners.scratch import Scratch
 from mrjobs.kit.runners.streaming import StreamingRunner
+from mrjobs.kit.stock import without_pyspark
 from mrjobs.kit.tasklog import Counters, TaskLog, add_counters
 
-with _without_pyspark():
+with without_pyspark():
     from mrjob.hadoop import HadoopJobRunner
 
 log = logging.getLogger(__name__)

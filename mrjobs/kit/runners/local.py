@@ -1,43 +1,30 @@
 """`-r local`: tasks in parallel processes, forked from this one where that is safe."""
 
-import gc
 import os
 import select
 import signal
 import subprocess
-import sys
 import threading
 from collections import Counter, deque
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from mrjobs.kit import task_entry
-from mrjobs.kit.runners import progress
+from mrjobs.kit.runners import forks, progress
+from mrjobs.kit.runners.forks import Fork
 from mrjobs.kit.runners.inline import InProcess
 from mrjobs.kit.runners.machine import StageFailed, Work
 from mrjobs.kit.runners.shipping import StartsTasksByEntry, locate
+from mrjobs.kit.stock import without_pyspark
 
-
-@contextmanager
-def _without_pyspark() -> Iterator[None]:
-    """mrjob imports all of PySpark, only to find spark-submit, which is also on the PATH."""
-    hidden = "pyspark" not in sys.modules
-    sys.modules.setdefault("pyspark", None)  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        if hidden:
-            del sys.modules["pyspark"]
-
-
-with _without_pyspark():
+with without_pyspark():
     from mrjob.local import LocalMRJobRunner
 
 ATTEMPTS = 4  # as on Hadoop
 
 _NEED_A_NEW_PROCESS = ("setup", "python_bin", "task_python_bin", "cmdenv", "py_files")
-_IDLE_THREADS = ("jemalloc", "polars-ooc")  # importing Polars starts these
 _KILLED_BY_SHELL = {128 + signal.SIGKILL, 128 + signal.SIGTERM}
 
 
@@ -45,6 +32,7 @@ class LocalRunner(StartsTasksByEntry, InProcess, LocalMRJobRunner):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._forks = False
+        self._warm: Fork | None = None  # stays after a frame step's task, for light work
 
     def _bootstrap_mrjob(self) -> bool:
         return False
@@ -53,7 +41,11 @@ class LocalRunner(StartsTasksByEntry, InProcess, LocalMRJobRunner):
         self._forks = self._may_fork()
         if not self._forks:
             self._use_entry_script()
-        super()._run()
+        try:
+            super()._run()
+        finally:
+            if self._warm:
+                self._warm.end()
 
     def _may_fork(self) -> bool:
         stages = [step.get(stage, {}) for step in self._get_steps()
@@ -61,28 +53,26 @@ class LocalRunner(StartsTasksByEntry, InProcess, LocalMRJobRunner):
         has_commands = any("command" in stage or "pre_filter" in stage for stage in stages)
         if has_commands or any(self._opts[name] for name in _NEED_A_NEW_PROCESS):
             return False
-        return _has_no_other_threads()
+        return forks.is_safe()
 
     def _do_all(self, works: list[Work]) -> None:
         waiting, tries = deque(works), Counter[int]()
-        running: dict[int, tuple[Work, Any]] = {}  # by a pipe that closes when the work ends
+        running: dict[int, tuple[Work, Fork | _Thread]] = {}
         try:
             while waiting or running:
                 while waiting and len(running) < self._parallel_tasks():
                     work = waiting.popleft()
                     tries[id(work)] += 1
-                    ended, alive = os.pipe()
-                    start = self._fork if self._forks else self._start_thread
-                    running[ended] = work, start(work, alive, len(works))
+                    worker = self._start(work, len(works))
+                    running[worker.ended] = work, worker
                 ready = select.select(list(running), [], [], progress.INTERVAL)[0]
                 if not ready:
                     self._progress.update(
                         [self._log_path(w.step, "mapper", w.number) for w, _ in running.values()]
                     )
                 for ended in ready:
-                    work, wait = running.pop(ended)
-                    os.close(ended)
-                    status = wait()
+                    work, worker = running.pop(ended)
+                    status = worker.wait()
                     logs = self._finished(work, status)
                     if status < 0 and tries[id(work)] < ATTEMPTS:
                         waiting.appendleft(work)
@@ -91,53 +81,34 @@ class LocalRunner(StartsTasksByEntry, InProcess, LocalMRJobRunner):
         finally:
             if running:
                 self._janitor.end_tasks()
-            for ended, (work, wait) in running.items():
-                self._finished(work, wait() or -signal.SIGKILL)
-                os.close(ended)
+            for work, worker in running.values():
+                self._finished(work, worker.wait() or -signal.SIGKILL)
 
-    def _fork(self, work: Work, alive: int, tasks: int) -> Any:
-        sys.stdout.flush()
-        child = os.fork()
-        if child:
-            os.close(alive)
-            with suppress(OSError):  # the child does the same, and may be first
-                os.setpgid(child, self._janitor.group)
-            return lambda: os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        status = 1
-        try:
-            self._janitor.enlist_this_process()
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            log = self._log_path(work.step, work.stages[0], work.number)
-            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-            os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), 1)
-            os.dup2(1, 2)
-            os.environ.update(self._thread_limit(tasks))
-            if "polars" in sys.modules:
-                sys.modules["polars"].Config.reload_env_vars()
-            gc.freeze()  # a collection would copy every page that it shares with the launcher
-            # Once glibc has freed a block this big, it reuses smaller ones, not fresh pages.
-            bytes(30 << 20)
-            status = self._attempt(work)
-        finally:
-            os._exit(status)
+    def _start(self, work: Work, tasks: int) -> "Fork | _Thread":
+        if not self._forks:
+            self._tasks_at_once = tasks
+            return _Thread(partial(self._attempt, work))
+        # Starting Polars' threads in a new process takes longer than light work does.
+        if work.light_input and self._warm and self._warm.is_alive:
+            self._warm.order(work.step, work.light_input)
+            return self._warm
+        stays = work.number == 0 and self._block_size(work.step)
+        first, then = partial(self._attempt_in_fork, work), self._light_attempt if stays else None
+        if stays and self._warm:
+            self._warm.end()
+        fork = Fork(self._janitor, self._thread_limit(tasks), first, then)
+        if stays:
+            self._warm = fork
+        return fork
 
-    def _start_thread(self, work: Work, alive: int, tasks: int) -> Any:
-        statuses = []
+    def _light_attempt(self, step: int, files: list[str]) -> int:
+        return self._attempt_in_fork(self._light_work(step, files))
 
-        def attempt() -> None:
-            try:
-                statuses.append(self._attempt(work))
-            finally:
-                os.close(alive)
-
-        def wait() -> int:
-            thread.join()
-            return statuses[0]
-
-        self._tasks_at_once = tasks
-        thread = threading.Thread(target=attempt)
-        thread.start()
-        return wait
+    def _attempt_in_fork(self, work: Work) -> int:
+        with open(self._log_path(work.step, work.stages[0], work.number), "ab") as log:
+            os.dup2(log.fileno(), 1)
+            os.dup2(log.fileno(), 2)
+        return self._attempt(work)
 
     def _thread_limit(self, tasks: int) -> dict[str, str]:
         """Tasks that run side by side share the cores."""
@@ -176,12 +147,23 @@ class LocalRunner(StartsTasksByEntry, InProcess, LocalMRJobRunner):
         super()._cleanup_local_tmp()
 
 
-def _has_no_other_threads() -> bool:
-    """A forked child lacks its parent's threads, and would wait for them for ever."""
-    if sys.platform != "linux":
-        return False
-    names = []
-    for thread in os.listdir("/proc/self/task"):
-        with suppress(FileNotFoundError), open(f"/proc/self/task/{thread}/comm") as name:
-            names.append(name.read())
-    return sum(not name.startswith(_IDLE_THREADS) for name in names) == 1
+class _Thread:
+    """Stands where a Fork would, for work whose stages start their own processes."""
+
+    def __init__(self, attempt: Callable[[], int]) -> None:
+        self.ended, alive = os.pipe()
+        self._status = 1
+
+        def run() -> None:
+            try:
+                self._status = attempt()
+            finally:
+                os.close(alive)
+
+        self._thread = threading.Thread(target=run)
+        self._thread.start()
+
+    def wait(self) -> int:
+        self._thread.join()
+        os.close(self.ended)
+        return self._status

@@ -29,6 +29,7 @@ class Work:
     stages: tuple[str, ...]  # whose logs it writes; the first one names the task
     number: int
     do: Callable[[], None]
+    light_input: list[str] | None = None  # the files, if `_light_work` made it
 
 
 class StageFailed(Exception):
@@ -36,6 +37,8 @@ class StageFailed(Exception):
 
 
 class MachineRunner(JobRunner, SimMRJobRunner):
+    READS_IN_PLACE = True
+
     def __init__(self, **kwargs: Any) -> None:
         kwargs.pop("mrjob_cls", None)
         super().__init__(**kwargs)
@@ -111,10 +114,9 @@ class MachineRunner(JobRunner, SimMRJobRunner):
             os.remove(f"{sink}.sorted")
 
     def _shuffle_and_reduce(self, step: int, files: list[str], folder: str) -> None:
-        scratch = f"{self._step_dir(step)}/shuffle"
+        scratch = self._scratch(step)
         os.mkdir(scratch)
-        size = sum(map(os.path.getsize, files))
-        block_size = getattr(self.steps[step], "BLOCK_SIZE", 0)  # only frame steps have one
+        size, block_size = sum(map(os.path.getsize, files)), self._block_size(step)
         spread = min(self._parallel_tasks(), size // _ONE_TASK_IS_ENOUGH + 1)
         reducers = self.reducers(step)
         deal: Callable[..., None] = partial(
@@ -124,16 +126,27 @@ class MachineRunner(JobRunner, SimMRJobRunner):
             # Shares that fit in one block need no sorting.
             reducers = min(max(spread, size * 5 // (4 * block_size) + 1), _MOST_PARTITIONS)
             deal = shuffle.deal_frames
-        if not block_size and spread > 1 and self._may_reduce_ranges(step):
+        if block_size and reducers == 1 and size < _ONE_TASK_IS_ENOUGH:
+            self._do_all([self._light_work(step, files)])
+        elif not block_size and spread > 1 and self._may_reduce_ranges(step):
             self._reduce_ranges(step, files, scratch, folder, spread)
         else:
             shares = self._deal(step, files, scratch, reducers or 1, deal)
             self._do_all([
-                Work(step, ("reducer",), number,
-                     partial(self._reduce, step, number, share, scratch, folder, block_size))
+                Work(step, ("reducer",), number, partial(self._reduce, step, number, share))
                 for number, share in enumerate(shares)
             ])  # fmt: skip
         shutil.rmtree(scratch)
+
+    def _light_work(self, step: int, files: list[str]) -> Work:
+        """A frame step's only reducer, with little to read."""
+        return Work(step, ("reducer",), 0, partial(self._reduce, step, 0, files), files)
+
+    def _block_size(self, step: int) -> int:
+        return getattr(self.steps[step], "BLOCK_SIZE", 0)  # only frame steps have one
+
+    def _scratch(self, step: int) -> str:
+        return f"{self._step_dir(step)}/shuffle"
 
     def _deal(
         self, step: int, files: list[str], scratch: str, reducers: int, deal: Callable[..., None]
@@ -154,11 +167,9 @@ class MachineRunner(JobRunner, SimMRJobRunner):
                 shares[int(name)].append(f"{scratch}/{number}/{name}")
         return shares
 
-    def _reduce(
-        self, step: int, number: int, files: list[str], scratch: str, folder: str, block_size: int
-    ) -> None:
-        source = f"{scratch}/input-{number}"
-        if sum(map(os.path.getsize, files)) < block_size:
+    def _reduce(self, step: int, number: int, files: list[str]) -> None:
+        source, folder = f"{self._scratch(step)}/input-{number}", self._output_dir_for_step(step)
+        if sum(map(os.path.getsize, files)) < self._block_size(step):
             _join(files, source)
         else:
             self._sort(files, source)
