@@ -31,6 +31,7 @@ class Case:
     peers: dict[str, Command]
     target: float | None = None  # the highest ratio to the fastest peer
     same_answer: bool = True
+    same_order: bool = True
 
 
 class Timing(NamedTuple):
@@ -85,12 +86,10 @@ class Cases:
         return Case(ours, {"mrjob": self._plain("mrjob", line)}, 0.5, same_answer=False)
 
     def case_plain_big_file(self) -> Case:
-        text = self._made("text", 20_000_000, 100_000)
-        return Case(self._plain("mrjobs", text), {"mrjob": self._plain("mrjob", text)}, 1)
+        return self._against_stock(self._made("text", 20_000_000, 100_000), 1)
 
     def case_plain_small_files(self) -> Case:
-        folder = self._made("small_files", 800)
-        return Case(self._plain("mrjobs", folder), {"mrjob": self._plain("mrjob", folder)}, 1 / 50)
+        return self._against_stock(self._made("small_files", 800), 1 / 50)
 
     def case_rows_two_cores(self) -> Case:
         return _against_one_core(self.case_rows())
@@ -104,6 +103,11 @@ class Cases:
     def _enron(self, path: Path, days: tuple[str, str]) -> Command:
         job = ROOT / "mrjobs/enron.py"
         return [*self.python, job, "-r", "local", "--start", days[0], "--end", days[1], path]
+
+    def _against_stock(self, path: Path, target: float) -> Case:
+        # mrjob prints its part files in no fixed order.
+        peers = {"mrjob": self._plain("mrjob", path)}
+        return Case(self._plain("mrjobs", path), peers, target, same_order=False)
 
     def _plain(self, base: str, path: Path) -> Command:
         # Without the second setting, each of mrjob's processes would also load setuptools.
@@ -131,7 +135,7 @@ def _against_one_core(case: Case) -> Case:
     return Case(case.ours, {"one core": ["taskset", "-c", core, *case.ours]})
 
 
-def timed(command: Command) -> Timing:
+def timed(command: Command, in_order: bool = True) -> Timing:
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as log:
         started = time.perf_counter()
         process = subprocess.Popen(command, stdout=output, stderr=log)
@@ -142,10 +146,11 @@ def timed(command: Command) -> Timing:
             log.seek(0)
             sys.exit(f"{command} failed:\n{log.read().decode()}")
         output.seek(0)
-        answer = hashlib.file_digest(output, "sha256").hexdigest()
-    return Timing(
-        seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024), answer
-    )
+        answer = hashlib.sha256()
+        for line in output if in_order else sorted(output):
+            answer.update(line)
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return Timing(seconds, megabytes, answer.hexdigest())
 
 
 def measure(name: str, case: Case, runs: int, has_targets: bool) -> bool:
@@ -154,10 +159,10 @@ def measure(name: str, case: Case, runs: int, has_targets: bool) -> bool:
     ours: list[Timing] = []
     peers: dict[str, list[Timing]] = {peer: [] for peer in case.peers}
     for _ in range(runs):
-        ours.append(timed(case.ours))
+        ours.append(timed(case.ours, case.same_order))
         for peer, timings in peers.items():
             is_slow = timings and timings[0].seconds > SLOW_PEER_SECONDS
-            timings.append(timings[0] if is_slow else timed(case.peers[peer]))
+            timings.append(timings[0] if is_slow else timed(case.peers[peer], case.same_order))
     for peer, timings in peers.items():
         if case.same_answer and {run.answer for run in ours + timings} != {ours[0].answer}:
             sys.exit(f"{name}: the answer differs from that of {peer}")
