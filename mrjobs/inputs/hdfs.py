@@ -23,8 +23,9 @@ from xml.etree import ElementTree
 import urllib3
 
 from mrjobs.errors import UserError
+from mrjobs.inputs import web
 from mrjobs.inputs.plan import Piece
-from mrjobs.inputs.remote import Download, PassingFault
+from mrjobs.inputs.remote import Download
 
 HADOOP_BIN = "MRJOBS_HADOOP_BIN"  # the variable that carries --hadoop-bin
 
@@ -143,7 +144,7 @@ def fetch(uri: str, offset: int) -> Download:
 
 def _fetch_by_web(url: str, offset: int) -> Download | None:
     try:
-        response = _pool(os.getpid()).request(
+        response = web.pool(None, os.getpid()).request(
             "GET",
             url,
             preload_content=False,
@@ -153,16 +154,7 @@ def _fetch_by_web(url: str, offset: int) -> Download | None:
     except urllib3.exceptions.HTTPError:
         return None
 
-    def close() -> None:
-        response.close()
-        response.release_conn()
-
-    def read(size: int) -> bytes:
-        try:
-            return response.read(size)
-        except urllib3.exceptions.HTTPError as error:
-            raise PassingFault(type(error).__name__) from None
-
+    read, close = web.body_of(response)
     if response.status != 200:  # a standby, or a refusal that the command will put in words
         close()
         return None
@@ -248,9 +240,3 @@ def _properties(site: str, modified: int) -> dict[str, str]:
     except ElementTree.ParseError as error:
         raise UserError(f"{site} is not valid XML ({error}). Put it right.") from None
     return {item.findtext("name", "").strip(): item.findtext("value", "").strip() for item in found}
-
-
-@functools.cache
-def _pool(process: int) -> urllib3.PoolManager:
-    """One pool for each process, because forked tasks must not share sockets."""
-    return urllib3.PoolManager(maxsize=16)

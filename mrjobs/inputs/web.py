@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -33,7 +33,7 @@ def fetch(uri: str, offset: int) -> Download:
             login = unquote(f"{parts.username}:{parts.password or ''}")
             headers |= urllib3.make_headers(basic_auth=login)
         proxy = None if proxy_bypass(parts.hostname or "") else getproxies().get(parts.scheme)
-        response = _pool(proxy, os.getpid()).request(
+        response = pool(proxy, os.getpid()).request(
             "GET",
             uri,
             headers=headers,
@@ -47,16 +47,7 @@ def fetch(uri: str, offset: int) -> Download:
     except urllib3.exceptions.HTTPError as error:
         raise _fault(error) from None
 
-    def close() -> None:
-        response.close()
-        response.release_conn()
-
-    def read(size: int) -> bytes:
-        try:
-            return response.read(size)
-        except urllib3.exceptions.HTTPError as error:
-            raise _fault(error) from None
-
+    read, close = body_of(response)
     stamp = response.headers.get("ETag") or response.headers.get("Last-Modified")
     if response.status == 200:
         length = response.headers.get("Content-Length", "")
@@ -73,8 +64,26 @@ def fetch(uri: str, offset: int) -> Download:
     raise UserError(f"could not download {shown(uri)}: {answer}. Check the address.")
 
 
+def body_of(
+    response: urllib3.BaseHTTPResponse,
+) -> tuple[Callable[[int], bytes], Callable[[], None]]:
+    """A `Download`'s `read` and `close`."""
+
+    def read(size: int) -> bytes:
+        try:
+            return response.read(size)
+        except urllib3.exceptions.HTTPError as error:
+            raise _fault(error) from None
+
+    def close() -> None:
+        response.close()
+        response.release_conn()
+
+    return read, close
+
+
 @functools.cache
-def _pool(proxy: str | None, process: int) -> urllib3.PoolManager:
+def pool(proxy: str | None, process: int) -> urllib3.PoolManager:
     """One pool for each process, because forked tasks must not share sockets."""
     if proxy is None:
         return urllib3.PoolManager(maxsize=16)
