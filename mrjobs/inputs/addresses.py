@@ -10,19 +10,22 @@ PLAIN_ADDRESS = r"[a-z0-9._%+-]+@[a-z0-9.-]*[a-z0-9]"
 
 _PLAIN_LIST = re.compile(rf"[\s,]*+(?:{PLAIN_ADDRESS}(?:[\s,]++|\Z))*+")
 _QUOTED = r'"(?:[^"\\]|\\.){0,1000}+"'
+_MARKS = r'"<>(),;:\[\]{}'  # lists from Python, JSON and SQL come in brackets or braces
+_NUMERIC_HOST = r"\[[\d.]++\]"
+_BAR_AFTER_ADDRESS = re.compile(r"(@[\w.-]++)\|")
 _TOKEN = re.compile(
     rf"""
       < (?P<bracketed> (?:{_QUOTED}|[^<>])*+ ) >
     | \[mailto: (?P<linked> [^\]\s]{{0,400}}+ ) \]
-    | \( (?:[^()]|\([^()]*+\))*+ \)
-    | (?P<word> (?:{_QUOTED}|[^\s"<>(),;:])++ )
+    | \( (?P<comment> (?:[^()]|\([^()]*+\))*+ ) \)
+    | (?P<word> (?:{_QUOTED}|@{_NUMERIC_HOST}|[^\s{_MARKS}])++ )
     | (?P<end> [,;:] )
     """,
     re.VERBOSE | re.DOTALL,
 )
 _WRAPPED = re.compile(r"""(["'])([^"]*@[^"]*)\1""")
 # Addresses are words that cannot break a row, and that read back as themselves.
-_ADDRESS = re.compile(r"""(?:"[^"\\\s]*"|[^\s"<>(),;:])+@[^\s"<>(),;:@']+""")
+_ADDRESS = re.compile(rf"""(?:"[^"\\\s]*"|[^\s{_MARKS}])+@(?:[^\s{_MARKS}@']+|{_NUMERIC_HOST})""")
 _NOT_IN_A_WORD = re.compile(r"[\s\x00-\x1f\x7f\ufeff\u200b]+")
 
 
@@ -34,13 +37,17 @@ def addresses(text: str) -> list[str]:
     found: list[str] = []
     bracketed: list[str] = []
     words: list[str] = []
-    for token in _TOKEN.finditer(text + ","):
+    comments: list[str] = []
+    for token in _TOKEN.finditer(_BAR_AFTER_ADDRESS.sub(r"\1,", text) + ","):
         if token.lastgroup == "word":
             words.append(token[0])
         elif token.lastgroup == "end":
             # Beside a bracketed address, words are a display name, even if they hold an @.
-            found += bracketed or [word for word in words if "@" in word]
-            bracketed, words = [], []
+            named = bracketed or [word for word in words if "@" in word]
+            found += named or [address for comment in comments for address in addresses(comment)]
+            bracketed, words, comments = [], [], []
+        elif token.lastgroup == "comment":
+            comments.append(token["comment"])
         elif token.lastgroup:
             inside = token[token.lastgroup]
             bracketed.append(inside if '"' in inside else inside.rpartition(":")[2])
@@ -55,5 +62,5 @@ def _cleaned(entry: str) -> list[str]:
     entry = _NOT_IN_A_WORD.sub("", entry).rstrip(".'")
     if _ADDRESS.fullmatch(entry):
         return [entry]
-    bare = re.sub(r'["<>(),;:\\]', "", entry).rstrip(".'")
+    bare = re.sub(rf"[{_MARKS}\\]", "", entry).rstrip(".'")
     return [bare] if _ADDRESS.fullmatch(bare) else []

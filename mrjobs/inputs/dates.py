@@ -11,6 +11,10 @@ ORDERS = ("dmy", "mdy", "ymd")
 _NUMERIC = re.compile(r"(?<![\d:./+-])(\d{1,2})([./ -]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?![\d:])")
 _YEAR_FIRST = re.compile(r"(?<![\d:+-])(\d{4})([./ -]) ?(\d{1,2})\2 ?(\d{1,2})(?![\d:])")
 _UNIX_TIME = re.compile(r"\d{9,10}(?:\.\d+)?|\d{12,13}")
+_CALENDAR_DIGITS = re.compile(
+    r"(?:19[7-9]|20[0-6])\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:[01]\d|2[0-3])(?:[0-5]\d)?"
+)
+_DOTTED_TIME = re.compile(r"(?<=[ T])\d{1,2}(?:\.\d\d){1,2}(?![\d:])")  # 10.30, as in Finland
 _ZONE_HOURS = {
     **dict.fromkeys(("UT", "UTC", "GMT", "Z", "WET"), 0),
     **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
@@ -44,15 +48,18 @@ def readings(text: str) -> dict[str, date]:
     return found
 
 
+def is_unix_time(text: str) -> bool:
+    return _UNIX_TIME.fullmatch(text) is not None
+
+
 def parse_date(text: str, orders: frozenset[str] = frozenset(ORDERS)) -> datetime:
     """The moment that `text` names, without a zone if it has none.
 
     Raises AmbiguousDate if `orders` allow more than one reading.
     """
     text = re.sub(r"\([^()]*\)?", " ", text[:200]).strip("\ufeff \t\n\"'\xa0")
-    if _UNIX_TIME.fullmatch(text):
-        seconds = float(text) / (1000 if text.isdigit() and len(text) > 10 else 1)
-        return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+    if is_unix_time(text):
+        return _from_digits(text)
     if "@" in text:
         raise UnreadableDate("unreadable date")
     if re.fullmatch(r"\d{1,7}(?:[.,]\d+)?", text):
@@ -76,7 +83,20 @@ def parse_date(text: str, orders: frozenset[str] = frozenset(ORDERS)) -> datetim
         raise UnreadableDate("unreadable date") from None
 
 
+def _from_digits(text: str) -> datetime:
+    is_calendar = _CALENDAR_DIGITS.fullmatch(text)
+    if is_calendar and len(text) == 12:  # as milliseconds, it would be a day in 1976
+        text = f"{text[:8]}T{text[8:]}"
+        return parse_date(text)
+    seconds = float(text) / (1000 if text.isdigit() and len(text) > 10 else 1)
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+    if is_calendar and moment > datetime.now(UTC) + timedelta(days=1):
+        raise UnreadableDate("ten digits that may be YYYYMMDDhh or Unix time")
+    return moment
+
+
 def _parse(text: str) -> datetime:
+    text = _DOTTED_TIME.sub(lambda time: time[0].replace(".", ":"), text, count=1)
     # 8:30 as spreadsheets write it, and "GMT+2", which dateutil takes for two hours west.
     text = re.sub(r"(?<= )(?=\d:\d\d)", "0", text, count=1)
     text = re.sub(r"\s*(?:GMT|UTC)(?=[+-]\d)", " ", text)

@@ -1,5 +1,6 @@
 """Lists local folders. Asking each file's size takes longer than the rest, so it comes last."""
 
+import glob
 import os
 import stat
 import time
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from itertools import chain, groupby
 from operator import attrgetter
 
+from mrjobs.errors import UserError
 from mrjobs.inputs.plan import Piece
 
 MANY_FILES = 5000
@@ -15,6 +17,30 @@ MANY_FILES = 5000
 _FILES_PER_BUNCH = 256
 _SAMPLE_EVERY = 32
 _SMALL = 256 << 10
+
+
+def matches(pattern: str) -> list[str]:
+    """As `glob`, whose own `**` follows a circle of links almost for ever."""
+    parts = pattern.split("/")
+    if "**" not in parts:
+        return glob.glob(pattern, include_hidden=True)
+    at = parts.index("**")
+    tops = glob.glob("/".join([*parts[:at], ""]), include_hidden=True) if at else [""]
+    rest = "/".join(parts[at + 1 :])
+    if not rest:
+        return [top or "." for top in tops]
+    visited: set[str] = set()
+    below = (folder for top in tops for folder in _folders(top, visited))
+    return [match for folder in below for match in matches(glob.escape(folder) + rest)]
+
+
+def _folders(prefix: str, visited: set[str]) -> Iterator[str]:
+    real = os.path.realpath(prefix)
+    if real not in visited:
+        visited.add(real)
+        yield prefix
+        for name in sorted(entry.name for entry in os.scandir(real) if entry.is_dir()):
+            yield from _folders(f"{prefix}{name}/", visited)
 
 
 def walk(folder: str, real_folder: str, visited: set[str]) -> Iterator[Piece]:
@@ -32,9 +58,11 @@ def walk(folder: str, real_folder: str, visited: set[str]) -> Iterator[Piece]:
             continue
         for entry in run:
             path, real = prefix + entry.name, os.path.join(real_folder, entry.name)
-            status = entry.stat()
             if entry.is_symlink():
                 real = os.path.realpath(path)
+                if not os.path.exists(real):
+                    raise UserError(f"{path} is a link that leads nowhere. Mend or remove it.")
+            status = entry.stat()
             if stat.S_ISREG(status.st_mode):
                 yield Piece(path, real, status.st_size, status.st_mtime_ns)
             elif stat.S_ISDIR(status.st_mode):

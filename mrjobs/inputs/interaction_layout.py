@@ -5,15 +5,16 @@ from collections.abc import Iterable
 
 from mrjobs.errors import UserError
 from mrjobs.inputs.addresses import addresses
-from mrjobs.inputs.dates import UnreadableDate, parse_date, readings
+from mrjobs.inputs.dates import UnreadableDate, is_unix_time, parse_date, readings
 from mrjobs.inputs.layout import SEPARATORS, Layout, head_lines, name_words, split_cells
 from mrjobs.inputs.source import Source
 
 _SENDER = {"from", "sender", "author", "source", "src"}
 _RECIPIENT = {"to", "cc", "bcc", "recipient", "recipients", "receiver", "rcpt", "target", "dst"}
-_NOT_ADDRESSES = {"name", "names", "id", "count", "domain", "type", "status", "reply", "x", "ip"}
+_NOT_ADDRESSES = {"name", "names", "id", "count", "domain", "type", "status", "ip"}
+_NOT_ADDRESSES |= {"reply", "related", "x"}
 _TIMESTAMP = ("sent", "timestamp", "datetime", "date", "time", "when", "ts", "received")
-_TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d[\d:. A-Za-z+-]*")
+_TIME = re.compile(r"\d{1,2}[:.]\d\d[\d:. A-Za-z+-]*")
 
 Line = tuple[int, str]
 
@@ -55,11 +56,15 @@ def _from_row(
     if not dates or (separator == " " and len(cells) != 3 and not header):
         return None
 
-    timestamp = _first_named(header, dates)
+    # An id can look like Unix time, so a spelled-out date goes first.
+    timestamp = _first_named(header, sorted(dates, key=lambda at: cells[at].isdigit()))
     columns = {"timestamp": timestamp}
-    following = cells[timestamp + 1 : timestamp + 2]
-    if ":" not in cells[timestamp] and following and _TIME_OF_DAY.fullmatch(following[0]):
-        columns["time"] = timestamp + 1
+    is_day_alone = ":" not in cells[timestamp] and not is_unix_time(cells[timestamp])
+    times = [at for at, cell in enumerate(cells) if at not in dates and _TIME.fullmatch(cell)]
+    named = [at for at in times if at < len(header) and "time" in name_words(header[at])]
+    beside = [at for at in (timestamp + 1, timestamp - 1) if at in times and ":" in cells[at]]
+    if is_day_alone and (named or beside):
+        columns["time"] = (named or beside)[0]
     senders, recipients = _named(header, _SENDER), _named(header, _RECIPIENT)
     senders = [at for at in senders if at in holders] or senders
     if not (senders and recipients):
@@ -82,6 +87,7 @@ def _from_row(
     first_line = next(rows_above, number)
     has_free_text = width > len(columns) and separator != " "
     multiline = has_free_text and (separator != "\t" or b'"' in source.head)
+    multiline |= separator != " " and any("\n" in row for _, row in head_lines(source))
     return Layout(separator, width, first_line, columns, tuple(header), timestamp, multiline)
 
 

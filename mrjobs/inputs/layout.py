@@ -3,14 +3,16 @@
 import functools
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from mrjobs.errors import UserError
 from mrjobs.inputs.source import HEAD_SIZE, Source, newlines
 
 SEPARATORS = "\t;,|"
 _LINES_LOOKED_AT = 200
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,39 @@ class Layout:
 
 
 def head_lines(source: Source) -> list[tuple[int, str]]:
-    """The first lines that are not blank, with their numbers."""
+    """The first rows that are not blank, with the numbers of their lines."""
     lines = newlines(source.head).decode(errors="replace").split("\n")
     if len(source.first_bytes) >= HEAD_SIZE and len(lines) > 1:
         lines.pop()
-    numbered = (item for item in enumerate(lines, 1) if item[1].strip(SEPARATORS + ' "'))
-    return [item for item, _ in zip(numbered, range(_LINES_LOOKED_AT), strict=False)]
+    numbered = (item for item in _rows(lines) if item[1].strip(SEPARATORS + ' "'))
+    return list(islice(numbered, _LINES_LOOKED_AT))
+
+
+def _rows(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """Lines joined where a quoted cell holds line ends. A quote that never closes joins none."""
+    start, separators = 0, list(SEPARATORS)
+    while start < len(lines):
+        end = start
+        separator = next((s for s in separators if _opens_a_cell(lines[start], s)), None)
+        if separator:
+            later = range(start + 1, len(lines))
+            closing = (at for at in later if not ends_inside_quotes('"' + lines[at], separator))
+            end = next(closing, start)
+            if end == start:
+                separators.remove(separator)
+            elif not _is_well_quoted("\n".join(lines[start : end + 1]), separator):
+                end = start
+        yield start + 1, "\n".join(lines[start : end + 1])
+        start = end + 1
+
+
+def _opens_a_cell(line: str, separator: str) -> bool:
+    return (separator in line or line.startswith('"')) and ends_inside_quotes(line, separator)
+
+
+def _is_well_quoted(row: str, separator: str) -> bool:
+    cells = list(_cell(separator).finditer(row + separator))
+    return len(cells) > 1 and not any("\n" in (cell[2] or "") for cell in cells)
 
 
 def split_cells(row: str, separator: str) -> list[str]:
@@ -94,15 +123,27 @@ def find_layout(source: Source, names: Mapping[str, Sequence[str]]) -> Layout | 
         if names and len(columns) == len(names):
             return Layout(separator, len(cells), number + 1, columns, tuple(cells), None, multiline)
         if len(columns) >= max(2, len(names) - 1):
-            missing = next(name for name in names if name not in columns)
-            raise UserError(
-                f"{source.where(number)}: the header has no column {missing!r}. Add it."
-            )
+            raise _lacking(source, number, [name for name in names if name not in columns])
     if width != len(names):
         return None
     first = next((n for n, cells in rows if sum(map(bool, cells)) >= min(width, 2)), rows[0][0])
+    top, *below = [cells for number, cells in rows if number >= first]
+    known = [spellings.get("".join(name_words(cell))) for cell in top]
+    if any(known) or _heads_numbers(top, [cells for cells in below if len(cells) == len(top)]):
+        raise _lacking(source, first, [name for name in names if name not in known] or [*names])
     in_order = {name: at for at, name in enumerate(names)}
     return Layout(separator, width, first, in_order, multiline=multiline)
+
+
+def _heads_numbers(top: list[str], below: list[list[str]]) -> bool:
+    """Whether a row of words stands above a column of numbers, as only a header would."""
+    if not below or not all(top) or any(map(_NUMBER.fullmatch, top)):
+        return False
+    return any(all(map(_NUMBER.fullmatch, column)) for column in zip(*below, strict=True))
+
+
+def _lacking(source: Source, line: int, missing: list[str]) -> UserError:
+    return UserError(f"{source.where(line)}: the header has no column {missing[0]!r}. Add it.")
 
 
 def separator_and_width(lines: list[tuple[int, str]]) -> tuple[str, int]:

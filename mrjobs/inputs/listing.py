@@ -97,7 +97,7 @@ def _resolve(entry: str, list_location: str) -> str:
 def _find_local(path: str, scratch: str) -> Iterator[Piece]:
     # A name that exists is never a pattern, so f[1].txt means that file.
     named = os.path.lexists(path)
-    matches = [path] if named else sorted(glob.glob(path, recursive=True, include_hidden=True))
+    matches = [path] if named else sorted(folders.matches(path))
     if not matches:
         problem = "matches nothing" if glob.escape(path) != path else "does not exist"
         raise UserError(f"{path} {problem}. Check the path.")

@@ -18,7 +18,7 @@ ONE_MESSAGE_START = re.compile(
     rb"(?:Message-I[Dd]|Received|Return-Path|Delivered-To|MIME-Version): "
 )
 # A body line may also begin with "From ", so a separator needs a time and a header after it.
-_ENVELOPE = rb"From (?:\S+|[^\n]{0,300}\d:\d\d[^\n]{0,60})[ \t]*\n(?=[!-9;-~]{1,80}[ \t]*:)"
+_ENVELOPE = rb"From (?:\S*|[^\n]{0,300}\d:\d\d[^\n]{0,60})[ \t]*\n(?=[!-9;-~]{1,80}[ \t]*:)"
 _FIRST_ENVELOPE = re.compile(rb"\s*" + _ENVELOPE)
 _NEXT_ENVELOPE = re.compile(rb"\n" + _ENVELOPE)
 _LONGEST_ENVELOPE = 1024

@@ -20,6 +20,11 @@ HEAD_SIZE = 64 << 10
 BLOCK_SIZE = 4 << 20
 MAX_RECORD_SIZE = 16 << 20
 NOT_TEXT = "not UTF-8 text (see --encoding)"
+# A zip whose first member is part of a document: its XML is not the user's text.
+OFFICE_FILE = (
+    rb"PK\x03\x04(?s:.){26}"
+    rb"(?:\[Content_Types\]\.xml|_rels/|mimetypeapplication/|(?:docProps|xl|word|ppt)/[\w/]+\.xml)"
+)
 
 _LOOK_AHEAD = 4096
 _ANY_LINE_END = re.compile(rb"\r\n?|\n")
@@ -96,6 +101,8 @@ class Source:
 
     def pass_over(self, reason: str) -> None:
         """Leave out a file of the wrong kind. One that the user named is an error."""
+        if re.match(OFFICE_FILE, self.first_bytes):
+            reason = "a spreadsheet or document (save it as CSV or text)"
         if self.named:
             raise UserError(f"{self.name} is {reason}. Check the file, or leave it out.")
         if self.is_first:

@@ -13,7 +13,7 @@ from typing import Any
 
 from mrjobs.errors import UserError
 from mrjobs.inputs import tar
-from mrjobs.inputs.source import BLOCK_SIZE, HEAD_SIZE, Source
+from mrjobs.inputs.source import BLOCK_SIZE, HEAD_SIZE, OFFICE_FILE, Source
 
 MAX_DEPTH = 6
 
@@ -21,8 +21,8 @@ _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _CODECS = {"gzip": "isal.igzip", "bzip2": "bz2", "xz": "lzma", "zstd": _ZSTD}
 _MAGIC = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\0)"
-    rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)|(?P<zip>PK\x03\x04|PK\x05\x06)"
-    rb"|(?P<tar>(?s:.){257}ustar[\0 ])"
+    rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)|(?P<tar>(?s:.){257}ustar[\0 ])"
+    rb"|(?P<zip>(?!%b)PK\x03\x04|PK\x05\x06)" % OFFICE_FILE
 )
 
 Reopen = Callable[[], AbstractContextManager[Any]]

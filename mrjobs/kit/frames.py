@@ -13,7 +13,7 @@ import polars as pl
 
 from mrjobs.errors import UserError
 from mrjobs.inputs import columnar
-from mrjobs.kit import frame_text
+from mrjobs.kit import frame_checks, frame_text
 from mrjobs.kit.sorting import sorted_stream
 from mrjobs.kit.steps import StreamStep, steps_to_run
 from mrjobs.kit.task import Task
@@ -33,6 +33,8 @@ _TOTALS_BYTES = 40 << 20
 class FrameStep(StreamStep):
     # A reducer reads this much at a time, and needs no order within it.
     BLOCK_SIZE = 24 << 20
+
+    _needed: list[str]  # the columns of its input
 
     def __init__(self, mapper: Mapper | None, reducer: Reducer | None = None) -> None:
         super().__init__(mapper=mapper, reducer=self.run)
@@ -54,7 +56,8 @@ class FrameStep(StreamStep):
                 task.output.writelines(task.input)
                 return
             assert self._mapper is not None
-            task.records_out = self.write(map(self._mapper, task.records()), task.output)
+            mapped = self.accepted(map(self._mapper, task.records()), "mapper")
+            task.records_out = self.write(mapped, task.output)
             return
         # In a shell pipe, `sort` may have used the order of a language.
         stream = (
@@ -64,8 +67,21 @@ class FrameStep(StreamStep):
         if self._reducer:
             frames = map(self._reducer, frames)
         following = steps[task.step_number + 1 :]
-        write = following[0].write if following else frame_text.write_result
-        task.records_out = write(frames, task.output)
+        if following:
+            frames = following[0].accepted(frames, "reducer")
+            task.records_out = following[0].write(frames, task.output)
+        else:
+            frames = (frame_checks.as_frame(frame, "reducer") for frame in frames)
+            task.records_out = frame_text.write_result(frames, task.output)
+
+    def accepted(self, given: Iterable[Any], giver: str) -> Iterator[pl.DataFrame]:
+        """The frames that have rows, checked as this step's input."""
+        for frame in (frame_checks.as_frame(item, giver) for item in given):
+            if frame.height:
+                frame_checks.require_columns(frame, self._needed, type(self).__name__)
+                if COUNT in frame.columns and not isinstance(self, SortStep):
+                    frame = frame.with_columns(frame_checks.whole_numbers(frame[COUNT]))
+                yield frame
 
 
 class CountStep(FrameStep):
@@ -78,7 +94,7 @@ class CountStep(FrameStep):
         self, by: str | Sequence[str], mapper: Mapper | None = None, reducer: Reducer | None = None
     ) -> None:
         super().__init__(mapper, reducer)
-        self._by = [by] if isinstance(by, str) else list(by)
+        self._by = self._needed = [by] if isinstance(by, str) else list(by)
 
     def write(self, frames: Iterable[pl.DataFrame], sink: BinaryIO) -> int:
         key = frame_text.joined(self._by, " ").alias(_KEY)
@@ -124,7 +140,9 @@ class CountStep(FrameStep):
         for has_count, frames in groupby(batch, lambda frame: COUNT in frame.columns):
             columns = [*self._by, COUNT] if has_count else self._by
             rows = pl.concat([frame[columns] for frame in frames], how="vertical_relaxed")
-            total = pl.col(COUNT).cast(pl.Int64).sum() if has_count else pl.len().cast(pl.Int64)
+            if has_count:
+                frame_checks.require_room(rows[COUNT])
+            total = pl.col(COUNT).sum() if has_count else pl.len().cast(pl.Int64)
             yield rows.lazy().group_by(keys).agg(total.alias(COUNT)).collect(engine="streaming")
 
 
@@ -137,7 +155,7 @@ class RankStep(FrameStep):
     def __init__(self, by: str | Sequence[str], top: int | None = None) -> None:
         super().__init__(None)
         self._by = [by] if isinstance(by, str) else list(by)
-        self._top = top
+        self._needed, self._top = [*self._by, COUNT], top
         self.reducers = None if top is None else 1
 
     def for_more_reducers(self) -> StreamStep:
@@ -174,15 +192,13 @@ class RankStep(FrameStep):
 class SortStep(FrameStep):
     """Orders rows by the bytes of the named columns, first to last. Repeated rows stay."""
 
-    def __init__(self, columns: Sequence[str], mapper: Mapper | None = None) -> None:
+    def __init__(self, columns: str | Sequence[str], mapper: Mapper | None = None) -> None:
         super().__init__(mapper)
-        self._columns = list(columns)
+        self._columns = self._needed = [columns] if isinstance(columns, str) else list(columns)
 
     def write(self, frames: Iterable[pl.DataFrame], sink: BinaryIO) -> int:
         line = frame_text.joined(self._columns).alias(_KEY), pl.lit(1).alias(COUNT)
-        return sum(
-            frame_text.write_lines(frame.select(line), sink) for frame in frames if frame.height
-        )
+        return sum(frame_text.write_lines(frame.select(line), sink) for frame in frames)
 
     def read(self, blocks: Iterator[bytes], task: Task) -> Iterator[pl.DataFrame]:
         for block in blocks:
@@ -197,9 +213,9 @@ def _keys_and_counts(lines: bytes) -> pl.DataFrame:
 
 
 def _add_up(frames: list[pl.DataFrame], by: list[str]) -> pl.DataFrame:
-    return (
-        pl.concat(frames).lazy().group_by(by).agg(pl.col(COUNT).sum()).collect(engine="streaming")
-    )
+    rows = pl.concat(frames)
+    frame_checks.require_room(rows[COUNT])
+    return rows.lazy().group_by(by).agg(pl.col(COUNT).sum()).collect(engine="streaming")
 
 
 def _height(frames: list[pl.DataFrame]) -> int:
@@ -215,8 +231,7 @@ def _size(frames: list[pl.DataFrame]) -> int:
 def _batches(frames: Iterable[pl.DataFrame]) -> Iterator[list[pl.DataFrame]]:
     batch: list[pl.DataFrame] = []
     for frame in frames:
-        if frame.height:
-            batch.append(frame)
+        batch.append(frame)
         if len(batch) == _BATCH_FRAMES or _size(batch) > _BATCH_BYTES:
             yield batch
             batch = []

@@ -13,7 +13,6 @@ from typing import Any
 
 from mrjobs.errors import UserError
 from mrjobs.inputs.positions import with_line_numbers
-from mrjobs.inputs.tally import UNREADABLE
 from mrjobs.kit import failures
 from mrjobs.kit.stock import StepFailedException
 
@@ -52,7 +51,7 @@ def _run(job: Any) -> None:
             job.stdout.flush()
         summary = runner.summary()
         if options.quiet:
-            _say(job, summary.skipped_lines() if summary.group(UNREADABLE) else [])
+            _say(job, summary.skipped_lines())
             return
         lines = summary.log_lines(options.verbose) + summary.lines(time.monotonic() - started)
         if not any(part.size for part in runner.result):

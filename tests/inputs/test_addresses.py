@@ -25,6 +25,13 @@ from mrjobs.inputs.addresses import addresses
         ('<"oak.(e-mail)"@x.com>', '"oak.(e-mail)"@x.com'),
         ("Oak [mailto:oak@x.com], <mailto:elm@x.com>", "oak@x.com elm@x.com"),
         ('"Oak <oak@x.com>, elm@x.com', "oak@x.com elm@x.com"),
+        ('["a@x.com","b@y.org"]', "a@x.com b@y.org"),
+        ("['a@x.com', 'b@y.org']", "a@x.com b@y.org"),
+        ("frozenset({'a@x.com', 'b@y.org'})", "a@x.com b@y.org"),
+        ("{a@x.com,b@y.org}", "a@x.com b@y.org"),
+        ("a@x.com|b@y.org | c@z.net", "a@x.com b@y.org c@z.net"),
+        ("Oak [oak@x.com]; Elm (elm@x.com)", "oak@x.com elm@x.com"),
+        ("root@[192.0.2.1]", "root@[192.0.2.1]"),
         ("=?utf-8?q?=C3=96?= <Ö@x.com>", "ö@x.com"),
     ],
 )
@@ -32,7 +39,7 @@ def test_addresses(text, expected):
     assert addresses(text) == expected.split()
 
 
-@given(st.text("ab@.,;:<>()[]\"'\\ \t\n", max_size=20))
+@given(st.text("ab@.,;:<>()[]{}\"'\\ \t\n", max_size=20))
 def test_an_address_reads_back_as_itself(text):
     for address in addresses(text):
         assert addresses(address) == [address]

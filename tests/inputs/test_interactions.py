@@ -4,6 +4,7 @@ import codecs
 import csv
 import gzip
 import io
+import re
 
 import pytest
 
@@ -79,6 +80,29 @@ FORMS = {
     "bodies that quote headers": as_csv(
         [("date", "from", "to", "message"), *((*row, "From: q@x.com\nTo: r@x.com") for row in ROWS)]
     ),
+    "time first": as_csv(
+        [("time", "date", "from", "to"), *((t[11:], t[:10], s, r) for t, s, r in ROWS)]
+    ),
+    "time last": as_csv(
+        [("date", "from", "to", "time"), *((t[:10], s, r, t[11:]) for t, s, r in ROWS)]
+    ),
+    "dotted time": CLEAN.replace("T", " ").replace(":00\t", "\t").replace(":", "."),
+    "digits alone": as_csv((re.sub(r"\D", "", t)[:12], s, r) for t, s, r in ROWS),
+    "an id like Unix time": as_csv((999999001, *row) for row in ROWS),
+    "exchange": as_csv(
+        [
+            ("date-time", "recipient-address", "related-recipient-address", "sender-address"),
+            *((t, r, "no@example.com", s) for t, s, r in ROWS),
+        ]
+    ),
+    "outlook": as_csv(
+        [
+            ("Subject", "Body", "From", "To", "Date"),
+            *(("Hi", "Dear q@x.com, r@x.com,\n\nAnn", s, r, t) for t, s, r in ROWS),
+        ]
+    ),
+    "a line end among the recipients": as_csv((t, s, f"{r}\n{r}") for t, s, r in ROWS),
+    "a title with a stray quote": '"Mail, all of it\n' + as_csv(ROWS),
     "joined files": "".join("\ufeffdate,from,to\n" + ",".join(row) + "\n" for row in ROWS),
 }
 
@@ -205,6 +229,17 @@ def test_many_messages_across_every_chunk_border(monkeypatch, kind, block_size):
     else:
         data = as_csv([("file", "message"), *enumerate(texts)])
     assert [line.split("\t")[1] for line in extracted(data).out.splitlines()] == senders
+
+
+@pytest.mark.parametrize("envelope", ["From ", "From -", "From a@b Wed Sep  5 08:30:00 2001"])
+def test_each_kind_of_mbox_separator(envelope):
+    box = "".join(f"{envelope}\n{HEADERS.replace('x@', f'{n}@')}\nText\n\n" for n in range(3))
+    assert [line[-13] for line in extracted(box).out.splitlines()] == ["0", "1", "2"]
+
+
+def test_ten_digits_that_may_be_a_date_and_hour_are_not_guessed():
+    table = CLEAN + "2068010110\ta@x.com\tb@x.com\n"
+    assert "may be YYYYMMDDhh or Unix time" in extracted(table).error
 
 
 def test_an_unreadable_message_is_shown_with_its_line():

@@ -1,5 +1,6 @@
 import os
 import threading
+import zipfile
 
 import pytest
 
@@ -41,6 +42,29 @@ def test_a_file_reached_twice_is_read_once(tree):
     assert words("in", "./in/f1.txt", "in/*") == ["a=1", "b=1", "c=1", "d=1"]
 
 
+def test_a_pattern_follows_links_but_not_in_circles(tree):
+    os.symlink("..", "in/_sent_mail/up")
+    os.symlink("..", "in/.hidden/up")
+    os.mkdir("other")
+    os.symlink("../in", "other/link")
+    assert words("other/**/*.txt") == words("**/*.txt") == ["b=1", "c=1", "d=1"]
+    assert words("i?/**") == words("in/**/**/*") == ["a=1", "b=1", "c=1", "d=1"]
+
+
+def test_an_office_file_is_no_archive_of_text(tree):
+    with zipfile.ZipFile("in/essay.docx", "w") as document:
+        document.writestr("[Content_Types].xml", "<Types/>")
+    assert "save it as CSV or text" in run(WordCount, "in/essay.docx").error
+    outcome = run(WordCount, "-q", "in")
+    assert outcome.out.split()[::2] == list("abcd")
+    assert "essay.docx: a spreadsheet or document" in outcome.stderr
+
+
+@pytest.mark.parametrize("options", [["--num-cores", -1], ["--merge-to", "-"], ["-o", "-"]])
+def test_options_that_make_no_sense(tree, options):
+    assert run(WordCount, "-r", "local", "in", *options).error.count("\n") == 1
+
+
 def test_a_name_that_is_not_utf8(tree):
     with open(b"in/_sent_mail/\xff", "w") as file:
         file.write("a")
@@ -65,7 +89,7 @@ def test_a_list_of_locations(tree):
         ("in/*.csv", "in/*.csv matches nothing"),
         ("empty", "empty holds no files"),
         ("ftp://127.0.0.1/x", "cannot read ftp://"),
-        ("broken", "broken/link"),
+        ("broken", "broken/link is a link that leads nowhere"),
     ],
 )
 def test_input_that_is_not_there(tree, location, message):

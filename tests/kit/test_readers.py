@@ -105,6 +105,12 @@ def test_rows_and_tables(saved):
     ] == expected
 
 
+@pytest.mark.parametrize("header", ["Amount (EUR),City", "city,amonut", "town,total"])
+def test_a_header_with_other_names_is_not_taken_for_data(header):
+    with pytest.raises(UserError, match="line 1: the header has no column"):
+        records(Rows("city", "amount"), f"{header}\nOslo,3\nLima,4\n")
+
+
 def test_blocks_hold_whole_lines():
     text = "a line of some length\n" * 150_000
     blocks = records(Blocks(), text)

@@ -12,8 +12,8 @@ from mrjobs.inputs.source import Source
 _KEY = ("row", "family", "qualifier")
 _NAMES = re.compile(
     r"(?P<row>row(id|key|name)?|key|id)"
-    r"|(?P<family>(col|column)?(family|fam)|cf|colf)"
-    r"|(?P<qualifier>(col|column)?(qualifier|qual)|cq|colq|column)"
+    r"|(?P<family>(col|column)?(family|fam)(name)?|cf|colf)"
+    r"|(?P<qualifier>(col|column)?(qualifier|qual)(name)?|cq|colq|column)"
     r"|(?P<visibility>(col|column|security)?(visibility|vis|label)(label)?|cv|auths)"
     r"|(?P<timestamp>timestamp|ts|time)"
     r"|(?P<deleted>(is)?deleted?)"
@@ -46,7 +46,8 @@ def find_layout(source: Source) -> Layout | None:
                 f"{source.where(number)} looks like a header, but rows come before it. "
                 "Move it to the top."
             )
-        if len(in_full) > 1 and not follows_data:
+        is_framed = known[0] == "row" and spellings[-1] in ("value", "val")
+        if (len(in_full) > 1 or is_framed) and not follows_data:
             raise UserError(
                 f"{source.where(number)}: the header has no column {missing[0]!r}. "
                 "Put a header that names row, family and qualifier at the top."

@@ -32,6 +32,8 @@ class Output(Protocol):
 
 def output_at(location: str, kind: str, overwrite: bool) -> Output:
     """`kind` is "Folder" or "File"."""
+    if location == "-":
+        raise UserError("- is no place for output. To print the result, leave the option out.")
     location = local_path(location)
     scheme = location.partition("://")[0].lower() if is_uri(location) else "file"
     if scheme not in _MODULES:

@@ -9,6 +9,7 @@ from typing import Any
 
 from mrjob.sim import SimMRJobRunner
 
+from mrjobs.errors import UserError
 from mrjobs.kit import failures, sorting, tasklog
 from mrjobs.kit.outputs import part_name
 from mrjobs.kit.runners import shuffle
@@ -42,6 +43,8 @@ class MachineRunner(JobRunner, SimMRJobRunner):
     def __init__(self, **kwargs: Any) -> None:
         kwargs.pop("mrjob_cls", None)
         super().__init__(**kwargs)
+        if (self._opts["num_cores"] or 0) < 0:
+            raise UserError("--num-cores must be 1 or more.")
         self._logs: list[TaskLog] = []
         self._progress = Progress(None)
 
