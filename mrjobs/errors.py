@@ -3,3 +3,10 @@
 
 class UserError(Exception):
     """Says what is wrong and what to do next."""
+
+
+def unfinished(folder: str) -> UserError:
+    return UserError(
+        f"{folder} has no _SUCCESS, so parts of the result may be missing. "
+        "If it is complete, add an empty file of that name."
+    )

@@ -50,6 +50,11 @@ public class RunStatements {
       if (response.getResponseCode() != 0) {
         throw new IllegalStateException(response.getErrorMessage());
       }
+      if (conf.getBoolVar(HiveConf.ConfVars.HIVE_CLI_PRINT_HEADER)) {
+        List<String> names = new ArrayList<>();
+        driver.getSchema().getFieldSchemas().forEach(field -> names.add(field.getName()));
+        rows.add(String.join("\t", names));
+      }
       for (List<String> page = new ArrayList<>(); driver.getResults(page); page.clear()) {
         rows.addAll(page);
       }

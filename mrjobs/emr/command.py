@@ -62,6 +62,7 @@ def _changed(settings: Settings, given: Namespace) -> Settings:
     changes = {name: value for name in names if (value := getattr(given, name)) is not None}
     if given.no_ssh:
         changes["ssh_from"] = ""
+    changes["tables"] = sorted({*settings.tables, *given.allow_table} - {*given.revoke_table})
     buckets = given.read_bucket, given.write_bucket, given.revoke_bucket
     return replace(settings, **changes).with_buckets(*buckets)
 
@@ -91,6 +92,10 @@ def stop(account: Account, given: Namespace) -> None:
             raise UserError(f"{cluster['Id']} has unfinished steps. Give --force to end them too.")
         clusters.end(account, cluster["Id"])
     log.info("The cluster %s is ending or has ended", cluster["Id"])
+    for other in clusters.of_stack(account, given.name):
+        if other["Id"] != cluster["Id"] and state(other) in clusters.ALIVE:
+            how = f"mrjobs emr stop --force --cluster {other['Id']}"
+            log.warning("%s is still billed. To end it: %s", other["Name"], how)
 
 
 def status(account: Account, given: Namespace) -> None:
@@ -109,18 +114,18 @@ def submit_jar(account: Account, given: Namespace) -> None:
 
 
 def submit_hive(account: Account, given: Namespace) -> None:
-    variables, location = dict(given.variables), given.script
+    scripts = [hive.read_script(account, location) for location in [*given.first, given.script]]
+    script, name = hive.joined(given.settings, scripts), Path(given.script).name
+    cluster = _cluster(account, given)
+    hive.require_on(cluster)
+    home = stack.require(account, clusters.stack_name(cluster) or given.name)
+    variables = {"BUCKET": home.outputs["Bucket"], "TABLE": home.outputs["Table"]}
+    variables.update(given.variables)
+    hive.check(account, script, variables, home if clusters.stack_name(cluster) else None)
     with tempfile.TemporaryDirectory() as folder:
-        if not aws.is_s3_uri(location):
-            script = hive.read_script(_local_file(location), {*variables, "BUCKET", "TABLE"})
-            location = str(Path(folder, Path(location).name))
-            Path(location).write_text(script, encoding="utf-8")
-        cluster = _cluster(account, given)
-        hive.require_on(cluster)
-        home = stack.require(account, clusters.stack_name(cluster) or given.name)
-        uri = _on_s3(account, home, location)
-    variables = {"BUCKET": home.outputs["Bucket"], "TABLE": home.outputs["Table"], **variables}
-    _run(account, cluster, hive.step(Path(location).name, uri, variables), wait=not given.no_wait)
+        Path(folder, name).write_text(script, encoding="utf-8")
+        uri = _on_s3(account, home, f"{folder}/{name}")
+    _run(account, cluster, hive.step(name, uri, variables), wait=not given.no_wait)
 
 
 def execute(account: Account, given: Namespace) -> int:

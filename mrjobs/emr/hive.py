@@ -1,26 +1,84 @@
 """A Hive script as a step."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from mrjobs.emr import steps
+from mrjobs import aws
+from mrjobs.emr import bucket, secrecy, steps
+from mrjobs.emr.account import Account
+from mrjobs.emr.stack import Stack
 from mrjobs.emr.template import Json
 from mrjobs.errors import UserError
+from mrjobs.sql.script import statements
+
+_VARIABLE = re.compile(r"\$\{(?:(hivevar|hiveconf):)?([A-Za-z_]\w*)\}")
+_SET = re.compile(r"(?is)set\s+(?:(hivevar|hiveconf):)?([^=\s]+)\s*=\s*(.*)")
+_BUCKET = re.compile(r"""(?i)\b(?:location|directory|inpath)\s*['"]s3[an]?://([\w.-]+)[/'"]""")
+_TABLE = re.compile(r"""['"]dynamodb\.table\.name['"]\s*=\s*['"]([\w.-]+)['"]""")
 
 
-def read_script(path: Path, variables: set[str]) -> str:
+def read_script(account: Account, location: str) -> str:
     """The script without a byte order mark, which Hive takes for part of the first word."""
+    if aws.is_s3_uri(location):
+        with aws.explained(f"read {location}"):
+            data: bytes = bucket.open_object(account, location).read()
+    elif Path(location).is_file():
+        data = Path(location).read_bytes()
+    else:
+        raise UserError(f"There is no file {location}.")
     try:
-        script = path.read_text(encoding="utf-8-sig")
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    # Hive leaves an unknown ${NAME} as it is, and would write to a folder of that name.
-    code = re.sub(r"(?m)^\s*--.*", "", script)
-    used = set(re.findall(r"\$\{(?:hivevar:)?([A-Za-z_]\w*)\}", code))
-    set_there = set(re.findall(r"(?i)\bset\s+(?:hivevar:|hiveconf:)?(\w+)\s*=", code))
-    if missing := sorted(used - variables - set_there):
-        raise UserError(f"The script needs {' '.join(f'-d {name}=VALUE' for name in missing)}.")
-    return script
+        raise UserError(f"{location} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def joined(settings: list[tuple[str, str]], scripts: list[str]) -> str:
+    """One script that does what Hive's --hiveconf, -i and -f would."""
+    for name, value in settings:
+        if ";" in value or "\n" in value:
+            raise UserError(f"The value of {name} cannot hold a ; or a line end.")
+    first = [f"set {name}={value};\n" for name, value in settings]
+    for script in scripts[:-1]:
+        is_closed = all(statement.terminated for statement in statements(script))
+        first.append(script + ("\n" if is_closed else "\n;\n"))
+    return "".join([*first, scripts[-1]])
+
+
+def check(account: Account, script: str, variables: dict[str, str], home: Stack | None) -> None:
+    """Refuse now what would leak, or fail minutes later. `home` is the cluster's own stack."""
+    for text in _filled_in(script, variables):
+        if setting := _SET.fullmatch(text):
+            secrecy.refuse_secrets_in_arguments(account, [f"{setting[2]}={setting[3]}"])
+        if home is None:
+            continue
+        granted = home.settings
+        buckets = {home.outputs["Bucket"], *granted.read_buckets, *granted.write_buckets}
+        for name in set(_BUCKET.findall(text)) - buckets:
+            raise _not_granted(f"s3://{name}", f"--read-bucket {name}", ", or with --write-bucket")
+        for name in set(_TABLE.findall(text)) - {home.outputs["Table"], *granted.tables}:
+            raise _not_granted(f"the table {name}", f"--allow-table {name}")
+
+
+def _not_granted(place: str, option: str, other: str = "") -> UserError:
+    return UserError(f"The nodes may not use {place}. Run `mrjobs emr deploy {option}`{other}.")
+
+
+def _filled_in(script: str, variables: dict[str, str]) -> Iterator[str]:
+    """Each statement. Hive leaves an unknown ${NAME} as it is, and would write to such a folder."""
+    known = {"hivevar": dict(variables), "hiveconf": {}}
+
+    def value(use: re.Match[str]) -> str:
+        if use[2] not in known[use[1] or "hivevar"]:
+            option = "--hiveconf" if use[1] == "hiveconf" else "-d"
+            raise UserError(f"The script needs {option} {use[2]}=VALUE.")
+        return known[use[1] or "hivevar"][use[2]]
+
+    for statement in statements(script):
+        text = _VARIABLE.sub(value, statement.text)
+        if setting := _SET.fullmatch(text):
+            known[(setting[1] or "hiveconf").lower()][setting[2]] = setting[3]
+        yield text
 
 
 def require_on(cluster: Json) -> None:

@@ -17,7 +17,8 @@ from typing import Any
 from mrjobs import aws
 from mrjobs.emr import bucket
 from mrjobs.emr.account import Account
-from mrjobs.errors import UserError
+from mrjobs.errors import UserError, unfinished
+from mrjobs.kit.outputs import refuse_overlap
 
 # Streams of these kinds stay valid when one follows another.
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
@@ -70,11 +71,14 @@ def plan(account: Account, source: str, dest: str, group_by: str | None) -> dict
     # As in Hadoop: these are markers, checksums, and the output of unfinished tasks.
     files = [part for part in everything if not re.search(r"(^|/)[_.]", part.name)]
     if group_by is None:
-        if dest.endswith("/") or Path(dest).is_dir():
+        if _is_folder(account, dest):
             raise UserError(f"{dest} is a folder. Name a file, or give --group-by.")
         parts = [part for part in files if re.fullmatch(r"part-[^/]*", part.name)]
-        if not parts and (files or not any(part.name == "_SUCCESS" for part in everything)):
+        is_finished = any(part.name == "_SUCCESS" for part in everything)
+        if not parts and (files or not is_finished):
             raise UserError(f"{source} holds no part-* files. Choose others with --group-by.")
+        if not is_finished:
+            raise unfinished(source)
         return {dest: parts}
     try:
         pattern = re.compile(group_by)
@@ -94,6 +98,13 @@ def plan(account: Account, source: str, dest: str, group_by: str | None) -> dict
         example = f", such as {files[0].location}" if files else ", and the folder has none"
         raise UserError(f"--group-by must match the whole path of a file{example}.")
     return groups
+
+
+def _is_folder(account: Account, location: str) -> bool:
+    if not aws.is_s3_uri(location):
+        return location.endswith("/") or Path(location).is_dir()
+    is_bucket = not aws.split_s3_uri(location)[1]
+    return location.endswith("/") or is_bucket or any(bucket.objects_under(account, location))
 
 
 def check(account: Account, groups: dict[str, list[Part]], *, overwrite: bool) -> None:
@@ -204,10 +215,14 @@ def main(argv: list[str]) -> int:
     for location in (given.src, given.dest):
         if "://" in location and not aws.is_s3_uri(location):
             raise UserError(f"{location} is neither a local path nor an s3:// URI.")
+    if given.dest == "-":
+        raise UserError("--dest must name a file or a folder, not -.")
     account = Account(given.region, given.profile)
-    with aws.explained(f"merge {given.src}"):
+    with aws.explained(f"merge {given.src} into {given.dest}"):
         groups = plan(account, given.src, given.dest, given.group_by)
         check(account, groups, overwrite=given.overwrite)
+        for dest in groups:  # inside the source, the next reader would get each row twice
+            refuse_overlap(dest, [given.src])
         for dest, parts in groups.items():
             join(account, parts, dest)
             print(f"{dest}: {len(parts)} file{'s' * (len(parts) != 1)} joined", file=sys.stderr)

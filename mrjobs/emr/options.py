@@ -65,7 +65,7 @@ def parser() -> argparse.ArgumentParser:
     add = command("submit-hive", "run a Hive script as a step, and print its standard output")
     add("script", metavar="SCRIPT", help="a local file or an s3:// URI")
     add(
-        *("-d", "--define", "--hivevar", "--var"),
+        *("-d", "--define", "--hivevar", "-hivevar", "--var"),
         dest="variables",
         metavar="NAME=VALUE",
         type=_variable,
@@ -73,6 +73,10 @@ def parser() -> argparse.ArgumentParser:
         default=[],
         help="the value of ${NAME}. ${BUCKET} and ${TABLE} name the stack's own",
     )
+    repeatable = {"action": "append", "default": []}
+    add("--hiveconf", "-hiveconf", dest="settings", metavar="NAME=VALUE", type=_variable,
+        help="a setting, as with `set`", **repeatable)  # fmt: skip
+    add("-i", dest="first", metavar="SCRIPT", help="a script to run first", **repeatable)
     waiting(add)
 
     add = command("exec", "run a command on the primary node: over SSH if open, else as a step")
@@ -121,6 +125,11 @@ def _add_deploy(add: Callable[..., object]) -> None:
             default=[],
             help=purpose,
         )
+    for option, purpose in (
+        ("--allow-table", "let the nodes read and write this DynamoDB table"),
+        ("--revoke-table", "take that back"),
+    ):
+        add(option, metavar="TABLE", type=_table_name, action="append", default=[], help=purpose)
     add("--table-key", metavar="NAME[:TYPE][,NAME[:TYPE]]", type=_table_key, help="default: id:S")
     add("--release", type=checked_release, help=f"default: {nodes.RELEASE}")
     add("--instance-type", help=f"default: {nodes.INSTANCE_TYPE}")
@@ -164,6 +173,13 @@ def _address_range(text: str) -> str:
     if network.prefixlen < 8:
         raise argparse.ArgumentTypeError(f"{network} is much of the internet; give your own range")
     return str(network)
+
+
+def _table_name(text: str) -> str:
+    # It goes into a policy, and so must not be a pattern.
+    if not re.fullmatch(r"[A-Za-z0-9_.-]{3,255}", text):
+        raise argparse.ArgumentTypeError("give the name of one table")
+    return text
 
 
 def _table_key(text: str) -> str:

@@ -11,10 +11,11 @@ from typing import IO
 from mrjobs.emr.account import Account
 from mrjobs.errors import UserError
 
+# A value that starts with $ or ` is worked out on the node, and is not the secret itself.
 _SECRET_SETTING = re.compile(
-    r"(?:[\w.-]*[._-])?"
-    r"(?:secret|password|passwd|(?:secret|api|access|private)[._-]?key"
-    r"|(?:session|auth|access|api|github|hf)[._-]?token)(?==.)",
+    r"(?<![\w.-])(?:[\w.-]{0,200}?(?:secret|password|passwd|(?:secret|api|access|private)[._-]?key"
+    r"|(?:session|auth|access|api|github|hf)[._-]?token|(?-i:_PASS|_PWD|_TOKEN))|(?-i:TOKEN))"
+    r"(?==[\"']?+[^\s$`])",
     re.IGNORECASE,
 )
 _SECRET_URL = re.compile(
@@ -33,13 +34,13 @@ def refuse_secrets_in_arguments(account: Account, arguments: Iterable[str]) -> N
     for argument in arguments:
         if any(secret in argument for secret in account.secrets):
             found = "your AWS credentials"
-        elif setting := _SECRET_SETTING.match(argument):
+        elif setting := _SECRET_SETTING.search(argument):
             found = f"the value of {setting[0]}"
         elif has_secret_url(argument):
             found = "a URL with a password or a signature"
         else:
             continue
-        raise UserError(f"A step's arguments are not private, and these hold {found}. {_INSTEAD}")
+        raise UserError(f"Steps and scripts are not private, and these hold {found}. {_INSTEAD}")
 
 
 def refuse_secrets_in_file(account: Account, file: IO[bytes], name: object) -> None:

@@ -22,6 +22,7 @@ def gather(account: Account, name: str, cluster_name: str | None) -> Json:
             "ssh_from": deployed.settings.ssh_from,
             "read_buckets": deployed.settings.read_buckets,
             "write_buckets": deployed.settings.write_buckets,
+            "tables": deployed.settings.tables,
         }
     if cluster:
         report["cluster"] = {
@@ -60,7 +61,8 @@ def as_text(report: Json) -> str:
         rows.append(["Stack", f"{found['name']} in {report['region']}, {found['state']}"])
         rows += [["Bucket", f"s3://{found['bucket']}"], ["Table", found["table"]]]
         rows.append(["SSH from", found["ssh_from"] or "nowhere"])
-        for label, key in (("May read", "read_buckets"), ("May write", "write_buckets")):
+        grants = {"May read": "read_buckets", "May write": "write_buckets", "May use": "tables"}
+        for label, key in grants.items():
             if found[key]:
                 rows.append([label, ", ".join(found[key])])
     else:

@@ -38,6 +38,7 @@ class Settings:
     ssh_from: str = ""
     read_buckets: list[str] = field(default_factory=list)
     write_buckets: list[str] = field(default_factory=list)
+    tables: list[str] = field(default_factory=list)  # of DynamoDB, beside the stack's own
     table_key: str = "id:S"
     release: str = nodes.RELEASE
     instance_type: str = nodes.INSTANCE_TYPE
@@ -199,9 +200,10 @@ def _network(settings: Settings) -> Json:
 
 
 def _roles(settings: Settings) -> Json:
+    tables = "dynamodb:${AWS::Region}:${AWS::AccountId}:table/"
     node_rights = [
         _allow(_READ + _WRITE, _bucket_arns(["${Bucket}", *settings.write_buckets])),
-        _allow(_ITEMS, _arn("dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Table}")),
+        _allow(_ITEMS, [_arn(tables + table) for table in ["${Table}", *settings.tables]]),
     ]
     if settings.read_buckets:
         node_rights.append(_allow(_READ, _bucket_arns(settings.read_buckets)))

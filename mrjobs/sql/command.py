@@ -48,8 +48,8 @@ def _parser() -> argparse.ArgumentParser:
         help="a script to run first, such as one that creates tables",
     )
     for flags, metavar, purpose in (
-        (["--hivevar", "--define", "-d"], "NAME=VALUE", "the value of ${NAME}"),
-        (["--hiveconf"], "NAME=VALUE", "a setting, as with `set`"),
+        (["--hivevar", "-hivevar", "--define", "-d"], "NAME=VALUE", "the value of ${NAME}"),
+        (["--hiveconf", "-hiveconf"], "NAME=VALUE", "a setting, as with `set`"),
         (["--table"], "NAME=PATH", "a table of a job's output or of --extract rows"),
     ):
         parser.add_argument(

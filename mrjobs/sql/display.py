@@ -16,7 +16,7 @@ _MEASURED_ROWS = 1000
 Row = Sequence[str | None]
 
 
-def result(engine: Engine, rows: Relation, header: bool) -> None:
+def result(engine: Engine, rows: Relation, header: list[str] | None) -> None:
     names = [column.name for column in rows.columns]
     if sys.stdout.isatty():
         cursor = engine.db.execute(as_text(rows))
@@ -30,7 +30,7 @@ def result(engine: Engine, rows: Relation, header: bool) -> None:
             as_lines(rows, "\t" if names[1:] else "\n", "NULL", advice), scratch / "rows"
         )
         if header:
-            print(*names, sep="\t")
+            print(*header, sep="\t")
         sys.stdout.flush()
         with (scratch / "rows").open("rb") as lines:
             shutil.copyfileobj(lines, sys.stdout.buffer)

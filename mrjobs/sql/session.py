@@ -13,6 +13,7 @@ from mrjobs.sql import display
 from mrjobs.sql.engine import Engine, explained
 from mrjobs.sql.hive import inserts
 from mrjobs.sql.hive.expressions import has_aggregate
+from mrjobs.sql.hive.header import header
 from mrjobs.sql.hive.queries import Translator
 from mrjobs.sql.hive.syntax import only, parse, table_name, unsupported
 from mrjobs.sql.hive.values import Relation, Unsupported, select_list
@@ -86,7 +87,9 @@ class Session:
                 "one. Use INSERT OVERWRITE with a SELECT of the rows as they should be."
             )
         if word in ("ADD", "ALTER", "ANALYZE", "DFS", "EXPLAIN", "LOAD", "MSCK", "SHOW", "SET"):
-            raise Unsupported(f"`{' '.join(text.split()[:2])}`")
+            raise Unsupported(f"`{' '.join(text.split()[: 3 if word == 'SHOW' else 2])}`")
+        if word.startswith("!"):
+            raise Unsupported("a shell command")
         match node := parse(text):
             case exp.Create():
                 self._create(node)
@@ -148,11 +151,11 @@ class Session:
 
     def _plan_select(self, node: exp.Query) -> Action:
         query = self._translate(lambda translator: translator.query(node), _rows_needed(node))
-        header = query.settings.get("hive.cli.print.header", "").lower() == "true"
+        names = header(node, query.rows.columns, query.settings)
 
         def select() -> None:
             self._load(query)
-            display.result(self.engine, query.rows, header)
+            display.result(self.engine, query.rows, names)
 
         return select
 

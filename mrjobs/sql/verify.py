@@ -134,7 +134,9 @@ def _report(verdicts: Iterable[tuple]) -> int:
             subject, expected or "-", shown + f" (on {number} lines)" * (int(number) > 1), sep="\t"
         )
     if differing:
-        summary = f"FAILED: {counted(differing, 'sender')} of {differing + agreeing:,} differ"
+        summary = (
+            f"FAILED: a difference for {differing:,} of {counted(differing + agreeing, 'sender')}"
+        )
         print(f"{summary} (sender, expected, found). Are the options the job's?", file=sys.stderr)
     elif agreeing:
         print(f"OK: the counts of {counted(agreeing, 'sender')} agree.", file=sys.stderr)

@@ -82,6 +82,17 @@ def test_the_recorded_answers_are_hives(hive, tmp_path):
     assert answers == hive_cases.recorded()
 
 
+@pytest.mark.parametrize("unique", ["true", "false"])
+def test_the_recorded_headers_are_hives(hive, unique):
+    hive("create external table if not exists words (s string)")
+    hive(f"set hive.resultset.use.unique.column.names={unique}")
+    hive("set hive.cli.print.header=true")
+    printed = {query: hive(f"{query} limit 0")["rows"][0].split() for query in hive_cases.HEADERS}
+    hive("set hive.cli.print.header=false")
+    hive("set hive.resultset.use.unique.column.names=true")
+    assert printed == {q: both[unique == "false"].split() for q, both in hive_cases.HEADERS.items()}
+
+
 def test_hive_reserves_the_words_that_are_refused_as_names(hive):
     names = [*sorted(RESERVED), "text", "count", "key", "day", "sender", "sent", "value"]
     accepted = [name for name in names if "rows" in hive(f"select 1 as {name}")]

@@ -88,6 +88,7 @@ def test_the_captured_text_names_each_result(place, merge):
 
 def test_compressed_parts_stay_readable(place, merge):
     place.put({f"out/part-{n}.gz": gzip.compress(b"%d\n" % n) for n in range(2)})
+    place.put({"out/_SUCCESS": b""})
     merge("out", "joined", "--group-by", r".*/(part)-.*")
     assert gzip.decompress(place.read("joined")["joined/part.gz"]) == b"0\n1\n"
     assert "differ in compression" in merge("out", "all.tsv").err
@@ -100,18 +101,22 @@ def test_an_empty_result_gives_an_empty_file(place, merge):
 
 
 def test_a_result_is_replaced_only_when_asked_and_a_source_never(place, merge):
-    place.put({"out/part-0": b"new\n", "all.tsv": b"old\n"})
+    place.put({"out/part-0": b"new\n", "out/_SUCCESS": b"", "all.tsv": b"old\n"})
     assert "--overwrite" in merge("out", "all.tsv").err
     assert place.read("all") == {"all.tsv": b"old\n"}
     assert merge("out", "all.tsv", "--overwrite").status == 0
     assert place.read("all") == {"all.tsv": b"new\n"}
     assert "one of the files to join" in merge("out", "out/part-0", "--overwrite").err
+    assert "overlaps" in merge("out", "out/part-all").err
+    assert "is a folder" in merge("out", "out").err
 
 
 def test_mistakes_are_explained_and_write_nothing(place, merge):
     place.put({"out/part-0.parquet": b"PAR1", "out/a..b": b""})
     place.put({f"wide/part-{n}": "a\n".encode("utf-16") for n in range(2)})
+    place.put({"out/_SUCCESS": b"", "wide/_SUCCESS": b"", "half/part-0": b"a\n"})
     for source, options, message in [
+        ("half", [], "has no _SUCCESS"),
         ("none", [], "none"),
         ("wide", [], "not UTF-8 text"),
         ("out", [], "cannot be joined"),
@@ -126,7 +131,7 @@ def test_mistakes_are_explained_and_write_nothing(place, merge):
 
 
 def test_a_failed_download_leaves_the_old_result(places, place, cloud, mrjobs):
-    places["s3"].put({"out/part-0": b"a\n", "out/part-1": b"b\n"})
+    places["s3"].put({"out/part-0": b"a\n", "out/part-1": b"b\n", "out/_SUCCESS": b""})
     place.put({"all.tsv": b"old\n"})
 
     def deny_the_second():
@@ -142,6 +147,6 @@ def test_a_failed_download_leaves_the_old_result(places, place, cloud, mrjobs):
 
 def test_a_result_of_several_upload_pieces_is_whole(places, mrjobs):
     parts = {f"out/part-{n}": (b"%d" % n) * 6_000_000 + b"\n" for n in range(3)}
-    places["local"].put(parts)
+    places["local"].put({**parts, "out/_SUCCESS": b""})
     mrjobs("merge", "--src", places["local"].root / "out", "--dest", "s3://data/all")
     assert places["s3"].read("all")["all"] == b"".join(parts.values())

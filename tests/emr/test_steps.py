@@ -8,7 +8,9 @@ import zipfile
 
 import pytest
 
+from mrjobs.emr.nodes import STACK_TAG
 from tests.emr.harness.fixtures import SECRET, add_step, objects, outputs, until
+from tests.support import DATA
 
 AWKWARD = ["two words", "it's", '"quoted"', "$HOME", "`id`", "a;b", "*", "", "--name", "é\tü"]
 ECHO = [sys.executable, "-c", "import json, sys; print(json.dumps(sys.argv[1:]))"]
@@ -98,6 +100,54 @@ def test_a_hive_script_saved_on_windows_is_uploaded_clean(deployed, emr, mrjobs,
     assert "Save it as UTF-8" in mrjobs("emr", "submit-hive", tmp_path / "q.hql").err
 
 
+def test_hive_settings_and_first_scripts_go_in_front(deployed, mrjobs, tmp_path):
+    (tmp_path / "first.hql").write_text("set hivevar:A=1 -- no semicolon")
+    (tmp_path / "q.hql").write_text("select ${A}, ${hiveconf:b}; -- was ${OLD}")
+    options = ["-i", tmp_path / "first.hql", "--hiveconf", "b=2"]
+    assert mrjobs("emr", "submit-hive", tmp_path / "q.hql", *options).out == "1\t2\n"
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("select '${hiveconf:OUT}';", "needs --hiveconf OUT=VALUE"),
+        ("set OUT=results;\nselect '${OUT}';", "needs -d OUT=VALUE"),
+        ("set fs.s3a.secret.key = hunter2;", "not private"),
+        ("create external table t (a int) location 's3://other/t';", "--read-bucket other"),
+        ("create table t tblproperties ('dynamodb.table.name' = 'words')", "--allow-table words"),
+        (None, "Could not read s3://code/q.hql"),
+    ],
+)
+def test_a_hive_script_on_s3_is_checked_too(deployed, mrjobs, cloud, script, message):
+    cloud.client("s3").create_bucket(Bucket="code")
+    if script:
+        cloud.client("s3").put_object(Bucket="code", Key="q.hql", Body=script.encode())
+    assert message in mrjobs("emr", "submit-hive", "s3://code/q.hql").err
+    assert deployed.steps == []
+
+
+def test_the_sql_example_runs_unchanged_once_its_table_is_allowed(deployed, mrjobs, cloud):
+    bucket = outputs(cloud)["Bucket"]
+    cloud.client("s3").put_object(Bucket=bucket, Key="w/input/a", Body=b"1,hello\n2,world\n")
+    cloud.client("dynamodb").create_table(
+        TableName="words",
+        BillingMode="PAY_PER_REQUEST",
+        AttributeDefinitions=[{"AttributeName": "id", "AttributeType": "N"}],
+        KeySchema=[{"AttributeName": "id", "KeyType": "HASH"}],
+    )
+    assert "May use   words" in mrjobs("emr", "deploy", "--allow-table", "words").out
+    submit = ["emr", "submit-hive", DATA / "sql/words.hql", "-d", f"DATA=s3://{bucket}/w/"]
+    assert mrjobs(*submit).out == "2\nhello\t1\nworld\t1\n"
+    mrjobs("emr", "deploy", "--revoke-table", "words")
+    assert "--allow-table words" in mrjobs(*submit).err
+
+
+def test_stop_names_the_stacks_other_clusters(deployed, cloud, mrjobs):
+    other = start_foreign_cluster(cloud, "a job")
+    cloud.client("emr").add_tags(ResourceId=other, Tags=[{"Key": STACK_TAG, "Value": "mrjobs"}])
+    assert f"mrjobs emr stop --force --cluster {other}" in mrjobs("emr", "stop").err
+
+
 def test_mistakes_are_caught_before_a_step_is_added(deployed, mrjobs, tmp_path, jar):
     script = tmp_path / "q.hql"
     script.write_text("-- ${COMMENT}\nset hivevar:N=1;\nselect '${DAY}', ${N}, '${BUCKET}';")
@@ -124,6 +174,10 @@ def test_mistakes_are_caught_before_a_step_is_added(deployed, mrjobs, tmp_path, 
         f"key:{SECRET}",
         "-Dfs.s3a.secret.key=hunter2",
         "DB_PASSWORD=hunter2",
+        "PGPASSWORD=hunter2",
+        "DB_PASS=hunter2",
+        "TOKEN=hunter2",
+        "export SLACK_TOKEN='hunter2'",
         "--password=hunter2",
         "https://me:hunter2@example.com/x",
     ],
@@ -137,6 +191,7 @@ def test_a_secret_never_becomes_an_argument(deployed, mrjobs, argument):
 
 def test_words_that_only_look_secret_pass(deployed, mrjobs):
     words = ["TOKENIZER=words", "--token=macbeth", "secret", "s3://mail/a@b:c", "password.file=x"]
+    words += ['PGPASSWORD="$(cat file)"', "PWD=/tmp", "BYPASS=1"]
     assert json.loads(mrjobs("emr", "exec", "--", *ECHO, *words).out) == words
 
 

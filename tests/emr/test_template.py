@@ -10,6 +10,7 @@ FULL = Settings(
     ssh_from="203.0.113.0/24",
     read_buckets=["mail"],
     write_buckets=["results"],
+    tables=["words"],
     table_key="sender:S,day:N",
     core_nodes=0,
 )
@@ -51,7 +52,7 @@ def test_the_nodes_reach_only_what_was_named():
         resources = statement["Resource"]
         for resource in resources if isinstance(resources, list) else [resources]:
             rights[resource["Fn::Sub"].rpartition(":")[2].removesuffix("/*")] = statement["Action"]
-    assert set(rights) == {"${Bucket}", "results", "mail", "table/${Table}"}
+    assert set(rights) == {"${Bucket}", "results", "mail", "table/${Table}", "table/words"}
     assert all(action.startswith(("s3:Get", "s3:List")) for action in rights["mail"])
     assert not any("*" in action for actions in rights.values() for action in actions)
 

@@ -125,3 +125,13 @@ def answer(case, rows, folder):
 
 def recorded():
     return json.loads(ANSWERS.read_text("utf-8"))
+
+
+# Queries on `words (s string)`, and the header that Hive prints with and without unique names.
+HEADERS = {
+    "select * from words": ("words.s", "s"),
+    "select s a, 1, (w.s) from words W order by a": ("a _c1 w.s", "a _c1 s"),
+    "select q.*, 1 x from (select s, 1 from words) q": ("q.s q._c1 x", "s _c1 x"),
+    "select s, count(*) from words group by s": ("s _c1", "s _c1"),
+    "select * from words lateral view explode(split(s, ',')) v as w": ("words.s v.w", "s w"),
+}

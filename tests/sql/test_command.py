@@ -8,6 +8,7 @@ import pytest
 from mrjobs import aws as aws_module
 from mrjobs.sql import engine
 from mrjobs.sql.script import statements
+from tests.sql.hive_cases import HEADERS
 from tests.support import command
 
 WORDS = "create external table w (id int comment 'a key', v varchar(3)) location '{}';"
@@ -77,6 +78,24 @@ def test_update_and_delete_are_refused_with_the_reason(refusal, statement):
 
 def test_a_header_is_printed_on_request(sql):
     assert sql("set hive.cli.print.header=true; select 1 a, null") == ["a\t_c1", "1\tNULL"]
+
+
+@pytest.mark.parametrize("query", HEADERS)
+def test_a_header_has_hives_names(sql, query, tmp_path):
+    start = f"create external table words (s string) location '{tmp_path}';"
+    start += "set hive.cli.print.header=true; set hive.mapred.mode=nonstrict;"
+    for unique, names in zip(("true", "false"), HEADERS[query], strict=True):
+        setting = f"hive.resultset.use.unique.column.names={unique}"
+        assert sql(start + query, "-hiveconf", setting) == [names.replace(" ", "\t")]
+
+
+@pytest.mark.parametrize("query", ["select 1 a union select 2", "select rank() over (order by 1)"])
+def test_a_header_that_hive_would_make_up_is_refused(refusal, query):
+    assert "a header for" in refusal(f"set hive.cli.print.header=true; {query}")
+
+
+def test_hives_options_with_one_dash(sql):
+    assert sql("select ${a}, ${hiveconf:b}", "-hivevar", "a=1", "-hiveconf", "b=2") == ["1\t2"]
 
 
 def test_a_value_that_would_break_a_printed_row_is_an_error(sql, refusal):

@@ -221,6 +221,11 @@ def test_s3_insert_adds_and_overwrite_replaces(sql, s3):
     assert sorted(objects(s3, "").values()) == ["3,rows\n", "9,neighbour\n"]
 
 
+@pytest.mark.parametrize("location", ["s3://data//t", "s3://data/t//", "s3://data/./x/../t"])
+def test_s3_paths_are_tidied_as_hadoop_does(sql, s3, location):
+    assert sql(table(location) + "select count(*) from t") == ["2"]
+
+
 def test_s3_keeps_the_old_files_when_the_upload_fails(refusal, s3):
     before = objects(s3)
     s3.meta.events.register("before-call.s3.PutObject", deny)

@@ -157,6 +157,7 @@ class EMRRequests(EMRSettings):
     def _refuse_secret_settings(self) -> None:
         pairs = [*self._opts["cmdenv"].items(), *self._opts["jobconf"].items()]
         settings = [f"{name}={value}" for name, value in pairs]
+        settings += map(str, [*self._opts["bootstrap"], *self._opts["setup"]])
         for name in self.job._kit_passed_on():
             settings.append(f"--{name.replace('_', '-')}={getattr(self.job.options, name) or ''}")
         secrecy.refuse_secrets_in_arguments(self.account, settings)

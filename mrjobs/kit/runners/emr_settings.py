@@ -41,6 +41,9 @@ class EMRSettings(StreamingRunner, EMRJobRunner):
             if self._opts[name]:
                 log.warning("The option %s has no effect in mrjobs", name)
                 self._opts[name] = False
+        for name in ("num_core_instances", "num_task_instances"):
+            if (self._opts[name] or 0) < 0:
+                raise UserError(f"{name} must be 0 or more.")
         if not 1 <= self._opts["max_mins_idle"] <= nodes.LONGEST_IDLE_MINUTES:
             raise UserError(f"max_mins_idle must be from 1 to {nodes.LONGEST_IDLE_MINUTES}.")
 

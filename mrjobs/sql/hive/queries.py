@@ -175,7 +175,8 @@ class Translator:
                 f"(SELECT {computed} FROM {source} GROUP BY {positions}) {scope.grouping.alias}"
             )
         items = ("DISTINCT " if distinct else "") + select_list([value.sql for value in values])
-        columns = [Column(name, value.type) for name, value in outputs]
+        named = zip(outputs, _tables_named(node, scope), strict=True)
+        columns = [Column(name, value.type, table=table) for (name, value), table in named]
         return Relation(f"SELECT {items} FROM {source}{filters}{ending}", columns)
 
     def _group_keys(self, node: exp.Select, scope: Scope) -> list[str] | None:
@@ -201,13 +202,13 @@ class Translator:
         for position, item in enumerate(node.expressions):
             if isinstance(item, exp.Star | exp.Column) and item.is_star:
                 only(item if isinstance(item, exp.Star) else item.this)
-                table = item.text("table").lower()
-                names = [n for n in scope.names if (n.table == table if table else not n.merged)]
+                names = _starred(item, scope)
                 if not names:
                     raise UserError(f"there is no table for {item.sql('hive')}.")
                 outputs += [(n.name, scope.in_group(n.value, n.name)) for n in names]
                 continue
-            name = item.alias_or_name if isinstance(item, exp.Alias | exp.Column) else ""
+            bare = item.unnest() if isinstance(item, exp.Paren) else item
+            name = bare.alias_or_name if isinstance(bare, exp.Alias | exp.Column) else ""
             expression = item.unalias()
             if _is_explode(expression):
                 clauses = ("group", "order", "distinct")
@@ -244,6 +245,19 @@ def converted(relation: Relation, columns: list[Column]) -> Relation:
     pairs = zip(relation.values(), columns, strict=True)
     items = select_list([cast(value, column.type).sql for value, column in pairs])
     return Relation(f"SELECT {items} FROM ({relation.sql})", columns)
+
+
+def _starred(star: exp.Expr, scope: Scope) -> list[Name]:
+    table = star.text("table").lower()
+    return [name for name in scope.names if (name.table == table if table else not name.merged)]
+
+
+def _tables_named(node: exp.Select, scope: Scope) -> Iterator[str]:
+    for item in node.expressions:
+        if isinstance(item, exp.Star | exp.Column) and item.is_star:
+            yield from (name.table for name in _starred(item, scope))
+        else:
+            yield item.unnest().text("table").lower()
 
 
 def _is_combined(node: exp.Expr) -> bool:

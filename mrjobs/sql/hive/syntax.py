@@ -121,7 +121,9 @@ def only(node: exp.Expr, *understood: str) -> None:
             first = part[0] if isinstance(part, list) else part
             if isinstance(first, exp.Expr) and name in ("distribute", "sort", "cluster"):
                 raise Unsupported(f"{name} by")
-            raise Unsupported(f"`{name.strip('_').replace('_', ' ')}` in {node.key.upper()}")
+            words = first if isinstance(first, str) else name.strip("_").replace("_", " ")
+            clause = re.sub(r"\B(?=[A-Z])", " ", type(node).__name__.removesuffix("Property"))
+            raise Unsupported(f"`{words}` in {clause.upper()}")
 
 
 def table_name(node: exp.Expr) -> str:

@@ -86,6 +86,7 @@ class Column:
     name: str
     type: Type
     comment: str = ""
+    table: str = ""  # that a query named it by, or took it from with *
 
 
 @dataclass(frozen=True)

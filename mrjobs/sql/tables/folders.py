@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import os
+import posixpath
 import shutil
 import zlib
 from abc import ABC, abstractmethod
@@ -141,7 +142,11 @@ class LocalFolder(Folder):
 class S3Folder(Folder):
     def __init__(self, location: str) -> None:
         self.location = location
-        self.bucket, self.key = aws.split_s3_uri(location)
+        self.bucket, key = aws.split_s3_uri(location)
+        if not self.bucket:
+            raise UserError(f"{location} names no bucket. Write s3://BUCKET/PREFIX.")
+        # As Hadoop does, so that '${DATA}/input' is the same with a slash at the end of DATA.
+        self.key = posixpath.normpath(f"/{key}").lstrip("/") + "/" * key.endswith("/")
         self._prefix = self.key.rstrip("/") + "/" if self.key.strip("/") else ""
 
     @cached_property

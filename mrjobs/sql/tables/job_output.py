@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from mrjobs.errors import UserError
+from mrjobs.errors import UserError, unfinished
 from mrjobs.sql.engine import lines_of
 from mrjobs.sql.hive import text
 from mrjobs.sql.hive.values import (
@@ -46,6 +46,9 @@ def output_files(folder: Folder) -> list[str]:
         raise UserError(
             f"{folder.location} has a subfolder ({nested[0]}). Name one job's output folder."
         )
+    is_in_parts = any(name.startswith("part-") for name in files)
+    if is_in_parts and not folder_at(folder.path_of("_SUCCESS")).is_file():
+        raise unfinished(folder.location)
     return files
 
 
