@@ -318,3 +318,13 @@ class TestText:
         outcome = run(UniqueColumns, tmp_path / "t.zip")
         assert outcome.out == "cf:f\ncq:q\n"
         assert outcome.stderr.count(" 1  passed over") == 3
+
+
+@pytest.mark.parametrize("header", ["0,1,2,3", "V1,V2,V3,V4", "id,fam_name,qual_name,val"])
+def test_a_header_that_a_tool_made_up_is_no_cell(header):
+    assert run(UniqueColumns, stdin=f"{header}\nr,f,q,v\n".encode()).out == "cf:f\ncq:q\n"
+
+
+def test_null_is_not_taken_for_a_label():
+    table = b"row,family,qualifier,visibility\nr,f,q,NULL\n"
+    assert "NULL or NA as a label" in run(UniqueColumns, stdin=table).error

@@ -12,7 +12,9 @@ _PLAIN_LIST = re.compile(rf"[\s,]*+(?:{PLAIN_ADDRESS}(?:[\s,]++|\Z))*+")
 _QUOTED = r'"(?:[^"\\]|\\.){0,1000}+"'
 _MARKS = r'"<>(),;:\[\]{}'  # lists from Python, JSON and SQL come in brackets or braces
 _NUMERIC_HOST = r"\[[\d.]++\]"
-_BAR_AFTER_ADDRESS = re.compile(r"(@[\w.-]++)\|")
+# In tables: a bar, Microsoft 365's ##status, MySQL's escaped line end, or a line end with no fold.
+_OTHER_COMMA = re.compile(r"(@[\w.-]++|[,;>] *+)(?:\||##[^;\n]*+|(?:\\[nrt])++|\n(?![ \t]))")
+_LIST_ARCHIVE = re.compile(r"\s*([\w.+-]++) at ([\w-]++\.[\w.-]++)(?: \(.*\))?\s*")
 _TOKEN = re.compile(
     rf"""
       < (?P<bracketed> (?:{_QUOTED}|[^<>])*+ ) >
@@ -34,11 +36,13 @@ def addresses(text: str) -> list[str]:
     text = text.lower()
     if _PLAIN_LIST.fullmatch(text):
         return list(dict.fromkeys(text.replace(",", " ").split()))
+    if hidden := _LIST_ARCHIVE.fullmatch(text):
+        return _cleaned(f"{hidden[1]}@{hidden[2]}")
     found: list[str] = []
     bracketed: list[str] = []
     words: list[str] = []
     comments: list[str] = []
-    for token in _TOKEN.finditer(_BAR_AFTER_ADDRESS.sub(r"\1,", text) + ","):
+    for token in _TOKEN.finditer(_OTHER_COMMA.sub(r"\1,", text) + ","):
         if token.lastgroup == "word":
             words.append(token[0])
         elif token.lastgroup == "end":

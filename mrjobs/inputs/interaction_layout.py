@@ -11,10 +11,13 @@ from mrjobs.inputs.source import Source
 
 _SENDER = {"from", "sender", "author", "source", "src"}
 _RECIPIENT = {"to", "cc", "bcc", "recipient", "recipients", "receiver", "rcpt", "target", "dst"}
+_RECIPIENT |= {"tos", "ccs", "bccs"}
+_ABOUT_MAIL = {"id", "subject", "body"}  # these may hold an @ too
 _NOT_ADDRESSES = {"name", "names", "id", "count", "domain", "type", "status", "ip"}
 _NOT_ADDRESSES |= {"reply", "related", "x"}
 _TIMESTAMP = ("sent", "timestamp", "datetime", "date", "time", "when", "ts", "received")
-_TIME = re.compile(r"\d{1,2}[:.]\d\d[\d:. A-Za-z+-]*")
+_TIME = re.compile(r"\d{1,2}[:.]\d\d[\d:.\sA-Za-z+-]*")
+MIDNIGHT = r"[ T](?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)?\s?AM)\s*$"  # as databases write a day
 
 Line = tuple[int, str]
 
@@ -27,12 +30,23 @@ def interaction_layout(source: Source) -> Layout | None:
     for index, (_, line) in enumerate(lines):
         if line.count("@") < 2:
             continue
-        for separator in SEPARATORS + " ":
-            cells = split_cells(line, separator)
+        unquoted = re.sub(r'"[^"]*"', "", line)
+        for separator in (mark for mark in SEPARATORS + " " if mark in unquoted):
+            cells = _filled_in(split_cells(line, separator), lines[index + 1 :], separator)
             layout = _from_row(cells, separator, lines[:index], lines[index][0], source)
             if layout:
                 return layout
     return _header_alone(lines)
+
+
+def _filled_in(cells: list[str], below: list[Line], separator: str) -> list[str]:
+    """A model row: a cell that is empty takes a value from further down."""
+    for _, line in below:
+        if all(cells):
+            break
+        if len(other := split_cells(line, separator)) == len(cells):
+            cells = [cell or later for cell, later in zip(cells, other, strict=True)]
+    return cells
 
 
 def _from_row(
@@ -42,6 +56,8 @@ def _from_row(
     if len(holders) < 2:
         return None
     header_line, header = _header(above, separator)
+    if len(header) == len(cells) - 1 and cells[0].isdigit() and not is_unix_time(cells[0]):
+        header = ["", *header]  # R gives its row numbers no heading
     # "Wed, 5 Sep 2001" between commas, or any spaced date between spaces, fills several cells.
     leading = cells[: holders[0]]
     may_be_loose = len(leading) > 1 and (separator == " " or not _is_date(leading[0]))
@@ -59,22 +75,27 @@ def _from_row(
     # An id can look like Unix time, so a spelled-out date goes first.
     timestamp = _first_named(header, sorted(dates, key=lambda at: cells[at].isdigit()))
     columns = {"timestamp": timestamp}
-    is_day_alone = ":" not in cells[timestamp] and not is_unix_time(cells[timestamp])
+    day = re.sub(MIDNIGHT, "", cells[timestamp])
+    is_day_alone = ":" not in day and not is_unix_time(day)
     times = [at for at, cell in enumerate(cells) if at not in dates and _TIME.fullmatch(cell)]
     named = [at for at in times if at < len(header) and "time" in name_words(header[at])]
     beside = [at for at in (timestamp + 1, timestamp - 1) if at in times and ":" in cells[at]]
-    if is_day_alone and (named or beside):
+    if is_day_alone and (named or (beside and day == cells[timestamp])):
         columns["time"] = (named or beside)[0]
     senders, recipients = _named(header, _SENDER), _named(header, _RECIPIENT)
     senders = [at for at in senders if at in holders] or senders
     if not (senders and recipients):
+        about_mail = {at for at, name in enumerate(header) if _ABOUT_MAIL & {*name_words(name)}}
+        holders = [at for at in holders if at not in about_mail]
+        if len(holders) < 2:
+            return None
         if len(holders) > 2:
             raise UserError(
                 f"{source.where(number)}: {len(holders)} columns hold addresses. "
                 "Add a header that names the sender and the recipient."
             )
         senders = senders or [at for at in holders if at not in recipients]
-        recipients = [at for at in holders if at != senders[0]]
+        recipients = sorted({*recipients, *holders} - {senders[0]})
     columns["sender"] = senders[0]
     columns |= {f"recipient {at}": at for at in recipients}
 

@@ -10,7 +10,7 @@ import polars as pl
 from mrjobs.errors import UserError
 from mrjobs.inputs import dates, mailfiles, table, timestamps
 from mrjobs.inputs.addresses import PLAIN_ADDRESS, addresses
-from mrjobs.inputs.interaction_layout import interaction_layout
+from mrjobs.inputs.interaction_layout import MIDNIGHT, interaction_layout
 from mrjobs.inputs.layout import Layout
 from mrjobs.inputs.reader import Reader
 from mrjobs.inputs.source import NOT_TEXT, Context, Source
@@ -139,6 +139,8 @@ def _table_frames(source: Source, layout: Layout, window: Window | None) -> Iter
     can_sift = layout.columns["timestamp"] == 0 and not layout.multiline
     sieve = LineSieve(window, source.tally) if window and can_sift else None
     for cells in table.frames(source, layout, sieve):
+        if "time" in layout.columns:
+            cells = cells.with_columns(pl.col("timestamp").str.replace(MIDNIGHT, ""))
         frame = pl.DataFrame(
             {
                 "timestamp": _joined(cells, ["timestamp", "time"], " "),

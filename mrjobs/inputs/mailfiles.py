@@ -18,7 +18,7 @@ ONE_MESSAGE_START = re.compile(
     rb"(?:Message-I[Dd]|Received|Return-Path|Delivered-To|MIME-Version): "
 )
 # A body line may also begin with "From ", so a separator needs a time and a header after it.
-_ENVELOPE = rb"From (?:\S*|[^\n]{0,300}\d:\d\d[^\n]{0,60})[ \t]*\n(?=[!-9;-~]{1,80}[ \t]*:)"
+_ENVELOPE = rb"From (?:\S*|[^\n]{0,300}\d:\d\d[^\n]{0,60})[ \t]*\n(?=>From |[!-9;-~]{1,80}[ \t]*:)"
 _FIRST_ENVELOPE = re.compile(rb"\s*" + _ENVELOPE)
 _NEXT_ENVELOPE = re.compile(rb"\n" + _ENVELOPE)
 _LONGEST_ENVELOPE = 1024
@@ -27,6 +27,8 @@ _CSV_HEADER = re.compile(
     re.I | re.M,
 )
 _SENDER_COLUMN = re.compile(rb"\b(?:from|sender)\b", re.I)
+_OPENING_QUOTE = re.compile(rb'(?:^|[,;\t|\n])"')
+_ANY_HEADER = re.compile(rb"\s*[A-Za-z][\w-]*:")
 _NOT_BLANK = re.compile(rb"\S")
 _QUOTED_TEXT = re.compile(rb'(?:[^"]++|"")*+')
 
@@ -43,6 +45,8 @@ def messages(source: Source, bodies: bool = False) -> Iterator[bytes] | None:
             return _in_mbox(source, bodies) if source.is_first else iter(())
         if table := _csv_header(head):
             return _in_csv(source, bodies, table) if source.is_first else iter(())
+        if _quotes_headers_in_a_cell(head):
+            return None
         if _common_headers(head) < 2:
             title = _TITLE.match(head)
             if not title or _common_headers(head[title.end() :]) < 3:
@@ -77,6 +81,14 @@ def _csv_header(head: bytes) -> re.Match[bytes] | None:
     if not row or _common_headers(head[: row.start()]) > 1 or _SENDER_COLUMN.search(row[0]):
         return None
     return row if _common_headers(head[row.end() :].replace(b'"', b"\n", 3), 3) >= 2 else None
+
+
+def _quotes_headers_in_a_cell(head: bytes) -> bool:
+    """Whether it is a table, with a forwarded message in a column of bodies."""
+    first = _COMMON_HEADER.search(b"\n" + head)
+    before = head[: first.start()] if first else b""
+    is_open = before.count(b'"') % 2 == 1 and _OPENING_QUOTE.search(before) is not None
+    return is_open and not _ANY_HEADER.match(head)
 
 
 def _common_headers(text: bytes, blocks: int = 1) -> int:

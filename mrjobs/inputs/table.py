@@ -8,11 +8,15 @@ import polars as pl
 
 from mrjobs.errors import UserError
 from mrjobs.inputs import columnar
-from mrjobs.inputs.layout import Layout, ends_inside_quotes, find_layout, split_cells
+from mrjobs.inputs.layout import Layout, ends_inside_quotes, split_cells
+from mrjobs.inputs.named_layout import find_layout
 from mrjobs.inputs.reader import Reader
 from mrjobs.inputs.source import BLOCK_SIZE, MAX_RECORD_SIZE, NOT_TEXT, Block, Source
 
 LINE = "#line"
+
+# What psql and Markdown draw around a table.
+_DECORATION = re.compile(r"\(\d+ rows?\)|[ |+:]*+-{3,}+(?:[ :]*+[|+][ :]*+-*+)++")
 
 Sieve = Callable[[pl.Series], pl.Series]
 
@@ -102,7 +106,7 @@ class _RowParser:
     def __init__(self, source: Source, layout: Layout) -> None:
         self._source, self._layout = source, layout
         self._open_row: list[str] = []
-        self._open_row_size = 0
+        self._open_row_line = self._open_row_size = 0
         self._schema = {**dict.fromkeys(layout.columns, pl.String), LINE: pl.Int64}
         # One cell more than a row should have shows the rows that are too long.
         self._cells = {str(at): pl.String for at in range(layout.width + 1)}
@@ -150,7 +154,7 @@ class _RowParser:
                 irregular |= cells[str(at)].is_null()
         if str(first.min()) < "!":  # perhaps a row of padding
             irregular |= first < "!"
-        if layout.header:
+        if layout.header and layout.header[0]:
             irregular |= first.str.contains(layout.header[0], literal=True)
         return irregular.fill_null(True)
 
@@ -159,7 +163,13 @@ class _RowParser:
         rows = []
         for number, row in self._joined(lines) if layout.multiline else lines:
             cells = split_cells(row.lstrip("\ufeff"), layout.separator)
-            if not any(cells) or tuple(cells) == layout.header:
+            if not any(cells) or tuple(cells) == layout.header or _DECORATION.fullmatch(row):
+                continue
+            if self._is_cut(row):
+                tally.read()
+                tally.unreadable(
+                    "a quote is not closed on its line", self._source.where(number), row
+                )
                 continue
             if len(cells) > layout.width and cells[layout.width] and layout.loose is not None:
                 while not cells[-1]:
@@ -179,9 +189,23 @@ class _RowParser:
                 tally.unreadable(reason, self._source.where(number), row, lost)
         return pl.DataFrame(rows, schema=self._schema, orient="row")
 
+    def _is_cut(self, row: str) -> bool:
+        """Whether a cell runs over the line's end, in a file whose top showed no such cell."""
+        layout = self._layout
+        is_split = not layout.multiline and layout.separator != " "
+        return is_split and ends_inside_quotes(row, layout.separator)
+
+    def _quote_was_text(self, line: str) -> bool:
+        """Databases write tabs without quoting, so a whole row may follow an opening quote."""
+        if self._layout.separator != "\t" or len(self._open_row) != 1 or line.startswith("\t"):
+            return False
+        return self._open_row[0].count("\t") == line.count("\t") == self._layout.width - 1 > 0
+
     def _joined(self, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
         """Lines made into rows, where a quoted cell holds line ends."""
         for number, line in lines:
+            if self._quote_was_text(line):
+                yield self._open_row_line, self._open_row.pop()
             if not self._open_row:
                 self._open_row_line, self._open_row_size = number, 0
             is_open = ends_inside_quotes('"' * bool(self._open_row) + line, self._layout.separator)

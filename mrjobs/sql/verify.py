@@ -134,9 +134,8 @@ def _report(verdicts: Iterable[tuple]) -> int:
             subject, expected or "-", shown + f" (on {number} lines)" * (int(number) > 1), sep="\t"
         )
     if differing:
-        summary = (
-            f"FAILED: a difference for {differing:,} of {counted(differing + agreeing, 'sender')}"
-        )
+        senders = counted(differing + agreeing, "sender")
+        summary = f"FAILED: a difference for {differing:,} of {senders}"
         print(f"{summary} (sender, expected, found). Are the options the job's?", file=sys.stderr)
     elif agreeing:
         print(f"OK: the counts of {counted(agreeing, 'sender')} agree.", file=sys.stderr)

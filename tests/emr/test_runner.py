@@ -303,6 +303,9 @@ def test_another_cluster_must_have_a_python_and_a_bucket(emr, cloud, fruit):
     ("options", "message"),
     [
         (["--cmdenv", "DB_PASSWORD=hunter2"], "the value of DB_PASSWORD"),
+        (["--setup", "export PGPASSWORD=hunter2"], "the value of PGPASSWORD"),
+        (["--bootstrap", "pip install -i https://u:hunter2@example.invalid x"], "a URL with a"),
+        (["--num-core-instances", "-1"], "0 or more"),
         (["--cmdenv", f"X={SECRET}"], "your AWS credentials"),
         (["--jobconf", "fs.s3a.secret.key=hunter2"], "the value of fs.s3a.secret.key"),
         (["--release-label", "emr-spark-8.0.0"], "EMR 7"),

@@ -196,7 +196,7 @@ def test_words_that_only_look_secret_pass(deployed, mrjobs):
 
 
 def test_a_script_with_the_users_credentials_is_not_uploaded(deployed, mrjobs, cloud, tmp_path):
-    (tmp_path / "q.hql").write_text(f"set k={SECRET};")
+    (tmp_path / "q.hql").write_text(f"select '{SECRET}';")
     assert "holds your AWS credentials" in mrjobs("emr", "submit-hive", tmp_path / "q.hql").err
     assert objects(cloud, outputs(cloud)["Bucket"], "tmp/") == {}
 

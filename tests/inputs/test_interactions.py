@@ -4,6 +4,7 @@ import codecs
 import csv
 import gzip
 import io
+import random
 import re
 
 import pytest
@@ -103,6 +104,20 @@ FORMS = {
     ),
     "a line end among the recipients": as_csv((t, s, f"{r}\n{r}") for t, s, r in ROWS),
     "a title with a stray quote": '"Mail, all of it\n' + as_csv(ROWS),
+    "a midnight beside the time": as_csv(
+        [
+            ("date", "time", "from", "to"),
+            *((f"{t[:10]} 00:00:00", t[11:], s, r) for t, s, r in ROWS),
+        ]
+    ),
+    "psql": "date | from | to\n-----+------+---\n" + CLEAN.replace("\t", " | ") + "(3 rows)\n",
+    "r": '"date"\t"from"\t"to"\n' + as_csv(((1, *row) for row in ROWS), delimiter="\t"),
+    "message trace": as_csv(
+        [
+            ("origin_timestamp_utc", "sender_address", "recipient_status", "message_id"),
+            *((t, s, f"{r}##Receive, Deliver", "<1@example.com>") for t, s, r in ROWS),
+        ]
+    ),
     "joined files": "".join("\ufeffdate,from,to\n" + ",".join(row) + "\n" for row in ROWS),
 }
 
@@ -123,7 +138,33 @@ def test_several_recipients_in_a_row():
     assert "1  dropped: no recipient's address" in outcome.stderr
 
 
+@pytest.mark.parametrize("seed", range(60))
+def test_an_export_with_any_order_empty_cells_and_line_ends(seed):
+    rng = random.Random(seed)
+    names = rng.sample(["date", "time", "from", "to", "cc", "subject", "body", "imported"], 8)
+    bodies = ["", "Hi", 'Dear "B",\n\n\tsee q@x.com; r@x.com', f"-- Forwarded --{QUOTED}"]
+    rows, expected = [], []
+    for number in range(5):
+        to = [f"t{number}{n}@x.com" for n in range(rng.randint(0, 3))]
+        cc = [f"c{number}{n}@x.com" for n in range(rng.randint(not to, 2))]
+        time = rng.choice(["", "10:30:00"])
+        cells = {"date": "2001-09-05", "time": time, "from": "a@enron.com"}
+        cells |= {"to": ",\n\t".join(to), "cc": "\n".join(cc), "imported": "2024-01-01 09:00"}
+        cells |= {"subject": rng.choice(["", "Notes of 8/17/2001"]), "body": rng.choice(bodies)}
+        rows.append([cells[name] for name in names])
+        expected += [f"2001-09-05T{time or '00:00:00'}\ta@enron.com\t{one}" for one in to + cc]
+    table = as_csv([names, *rows], delimiter=rng.choice(",;\t"))
+    assert extracted(table).out.splitlines() == sorted(expected)
+
+
+def test_a_cell_that_first_runs_over_a_line_far_down_is_not_used_in_part():
+    table = as_csv([*ROWS * 500, ("2001-09-05", "a@enron.com", "half@x.com,\nrest@x.com")])
+    outcome = run(EnronContacts, "--extract", stdin=table.encode())
+    assert "half@" not in outcome.out and "line 1501: a quote is not closed" in outcome.stderr
+
+
 def test_three_columns_of_addresses_need_a_header():
+    assert "Add a header" in extracted("2001-09-05,a@x,b@x,\n2001-09-05,a@x,b@x,c@x\n").error
     assert "Add a header" in extracted("2001-09-05,a@x.com,b@x.com,c@x.com\n").error
 
 
@@ -231,7 +272,9 @@ def test_many_messages_across_every_chunk_border(monkeypatch, kind, block_size):
     assert [line.split("\t")[1] for line in extracted(data).out.splitlines()] == senders
 
 
-@pytest.mark.parametrize("envelope", ["From ", "From -", "From a@b Wed Sep  5 08:30:00 2001"])
+@pytest.mark.parametrize(
+    "envelope", ["From ", "From -", "From a@b\n>From c@d", "From a@b Wed Sep  5 08:30:00 2001"]
+)
 def test_each_kind_of_mbox_separator(envelope):
     box = "".join(f"{envelope}\n{HEADERS.replace('x@', f'{n}@')}\nText\n\n" for n in range(3))
     assert [line[-13] for line in extracted(box).out.splitlines()] == ["0", "1", "2"]

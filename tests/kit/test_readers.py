@@ -111,6 +111,38 @@ def test_a_header_with_other_names_is_not_taken_for_data(header):
         records(Rows("city", "amount"), f"{header}\nOslo,3\nLima,4\n")
 
 
+@pytest.mark.parametrize(
+    ("saved", "expected"),
+    [
+        ("city,amount %,amount\nOslo,10%,5\n", [("Oslo", "5")]),
+        ('"Os\nlo",1\nLima,2\n', [("Os\nlo", "1"), ("Lima", "2")]),
+        ("Oslo\tNULL\nLima\t2\n", [("Oslo", "NULL"), ("Lima", "2")]),
+        ('city\tamount\n"Oslo\t1\nLima 5"\t2\n', [('"Oslo', "1"), ('Lima 5"', "2")]),
+        ("Oslo,a (b; c)\nLima,d (e; f)\n", [("Oslo", "a (b; c)"), ("Lima", "d (e; f)")]),
+        ("Oslo;1,5\nLima;2,5\n", [("Oslo", "1,5"), ("Lima", "2,5")]),
+        (" city | amount\n------+-------\n Oslo | 1\n(1 row)\n", [("Oslo", "1")]),
+    ],
+)
+def test_rows_as_tools_write_them(saved, expected):
+    assert [tuple(row.values()) for row in records(Rows("city", "amount"), saved)] == expected
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [
+        ("Oslo,\nRome,3\n", "line 1 may be a title or a row"),
+        ("city,amount %,amount $\nOslo,1,2\n", "two columns may be 'amount'"),
+    ],
+)
+def test_rows_are_not_guessed(saved, message):
+    with pytest.raises(UserError, match=message):
+        records(Rows("city", "amount"), saved)
+
+
+def test_an_index_without_a_name():
+    assert records(Rows(), ",amount\nOslo,3\n") == [{"amount": "3"}]
+
+
 def test_blocks_hold_whole_lines():
     text = "a line of some length\n" * 150_000
     blocks = records(Blocks(), text)

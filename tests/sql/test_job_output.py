@@ -40,10 +40,12 @@ def test_other_columns_follow_from_the_rows(sql, tmp_path, text, columns):
     assert [" ".join(line.split()) for line in described] == columns
 
 
-def test_columns_can_be_named_and_the_data_be_on_s3(sql, aws):
+def test_columns_can_be_named_and_the_data_be_on_s3(sql, refusal, aws):
     s3 = aws_module.client("s3")
     s3.create_bucket(Bucket="data")
     s3.put_object(Bucket="data", Key="out/part-00000", Body='\\N\t1.25\n"b\t\n')
+    assert "has no _SUCCESS" in refusal("select 1", "--table", "t=s3://data/out")
+    s3.put_object(Bucket="data", Key="out/_SUCCESS", Body=b"")
     for location in ("s3://data/out", "s3://data/out/part-00000"):
         option = f"t(word string, price decimal(4,2))={location}"
         assert sql("select word, price * 2 from t", "--table", option) == ["\\N\t2.50", '"b\tNULL']

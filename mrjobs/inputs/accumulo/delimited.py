@@ -18,6 +18,9 @@ _NAMES = re.compile(
     r"|(?P<timestamp>timestamp|ts|time)"
     r"|(?P<deleted>(is)?deleted?)"
 )
+# The headers that pandas, R and Excel make up.
+_DEFAULT_NAMES = re.compile(r"0 1 2 3|(V|X|Column ?)1 (?:\1)2 (?:\1)3 (?:\1)4")
+_NO_LABEL = (b"NULL", b"NA", b"\\N")
 _FLAGS = {
     **dict.fromkeys([b"true", b"t", b"yes", b"y", b"1"], True),
     **dict.fromkeys([b"false", b"f", b"no", b"n", b"0", b""], False),
@@ -58,7 +61,9 @@ def find_layout(source: Source) -> Layout | None:
     if 2 * len(fitting) <= len(full):
         return None
     in_order = {name: at for at, name in enumerate(_KEY)}
-    return Layout(separator, 4, full[0][0], in_order, multiline=multiline)
+    first, top = full[0]
+    first += _DEFAULT_NAMES.fullmatch(" ".join(top[:4])) is not None
+    return Layout(separator, 4, first, in_order, multiline=multiline)
 
 
 def entries(source: Source, layout: Layout) -> Iterator[list[Entry]]:
@@ -87,6 +92,8 @@ def entries(source: Source, layout: Layout) -> Iterator[list[Entry]]:
 
 
 def _details(label: bytes, timestamp: bytes, deleted: bytes) -> tuple[bytes, int, bool]:
+    if label in _NO_LABEL:
+        raise ValueError("NULL or NA as a label (empty it, or put it in [ ])")
     if label.startswith(b"[") and label.endswith(b"]"):
         label = label[1:-1]
     if label and evaluate(label) is None:

@@ -2,6 +2,7 @@
 
 import os
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -63,7 +64,9 @@ class JobRunner(MRJobRunner):
         kind = "plan" if self.is_planned else "stream"
         kwargs["extra_args"] = [*(kwargs.get("extra_args") or ()), f"--kit-input={kind}"]
         job._kit_config()  # a bad one fails now, not in a task
-        with _explaining_bad_settings():
+        # mrjob's own use of utcnow() would put a warning into each of the user's tests.
+        with _explaining_bad_settings(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", category=DeprecationWarning, module=r"mrjob\.")
             super().__init__(**kwargs)
 
     def task_logs(self) -> list[TaskLog]:
