@@ -31,7 +31,9 @@ def interaction_layout(source: Source) -> Layout | None:
         if line.count("@") < 2:
             continue
         unquoted = re.sub(r'"[^"]*"', "", line)
-        for separator in (mark for mark in SEPARATORS + " " if mark in unquoted):
+        marks = [mark for mark in SEPARATORS + " " if mark in unquoted]
+        # A header shows the separator better than a row, whose text may hold others.
+        for separator in sorted(marks, key=lambda mark: not _header(lines[:index], mark)[1]):
             cells = _filled_in(split_cells(line, separator), lines[index + 1 :], separator)
             layout = _from_row(cells, separator, lines[:index], lines[index][0], source)
             if layout:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
 from mrjobs.inputs.source import HEAD_SIZE, Source, newlines
 
@@ -34,25 +34,17 @@ def head_lines(source: Source) -> list[tuple[int, str]]:
 
 
 def _rows(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """Lines joined where a quoted cell holds line ends. A quote that never closes joins none."""
-    start, separators = 0, list(SEPARATORS)
+    """Lines joined where a quoted cell holds line ends. A stray quote joins none."""
+    odd = [at for at, line in enumerate(lines) if line.count('"') % 2]
+    closing = dict(pairwise(odd))
+    start = 0
     while start < len(lines):
-        end = start
-        for separator in [s for s in separators if _opens_a_cell(lines[start], s)]:
-            later = range(start + 1, len(lines))
-            closing = (at for at in later if not ends_inside_quotes('"' + lines[at], separator))
-            last = next(closing, None)
-            if last is None:
-                separators.remove(separator)
-            elif _is_well_quoted("\n".join(lines[start : last + 1]), separator):
-                end = last
-                break
-        yield start + 1, "\n".join(lines[start : end + 1])
+        end = closing.get(start, start)
+        row = "\n".join(lines[start : end + 1])
+        if end > start and not any(_is_well_quoted(row, separator) for separator in SEPARATORS):
+            end, row = start, lines[start]
+        yield start + 1, row
         start = end + 1
-
-
-def _opens_a_cell(line: str, separator: str) -> bool:
-    return (separator in line or line.startswith('"')) and ends_inside_quotes(line, separator)
 
 
 def _is_well_quoted(row: str, separator: str) -> bool:
@@ -83,7 +75,8 @@ def _cell(separator: str) -> re.Pattern[str]:
 @functools.cache
 def _unfinished(separator: str) -> re.Pattern[str]:
     mark, opened = re.escape(separator), r' *+"(?:[^"]++|"")*+'
-    return re.compile(rf'(?:(?>{opened}" *+(?={mark})|(?!{opened}\Z)[^{mark}]*+){mark})*+{opened}')
+    quoted, plain = rf'{opened}" *+(?={mark})', rf'(?!{opened}(?:" *+)?\Z)[^{mark}]*+'
+    return re.compile(rf"(?:(?>{quoted}|{plain}){mark})*+{opened}")
 
 
 def name_words(cell: str) -> tuple[str, ...]:

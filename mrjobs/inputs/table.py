@@ -195,7 +195,7 @@ class _RowParser:
         is_split = not layout.multiline and layout.separator != " "
         return is_split and ends_inside_quotes(row, layout.separator)
 
-    def _quote_was_text(self, line: str) -> bool:
+    def _quote_may_be_text(self, line: str) -> bool:
         """Databases write tabs without quoting, so a whole row may follow an opening quote."""
         if self._layout.separator != "\t" or len(self._open_row) != 1 or line.startswith("\t"):
             return False
@@ -204,8 +204,11 @@ class _RowParser:
     def _joined(self, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
         """Lines made into rows, where a quoted cell holds line ends."""
         for number, line in lines:
-            if self._quote_was_text(line):
-                yield self._open_row_line, self._open_row.pop()
+            if self._quote_may_be_text(line):
+                raise UserError(
+                    f"{self._source.where(self._open_row_line)}: a quote may open a cell of "
+                    "several lines, or be plain text. Save the table as CSV."
+                )
             if not self._open_row:
                 self._open_row_line, self._open_row_size = number, 0
             is_open = ends_inside_quotes('"' * bool(self._open_row) + line, self._layout.separator)

@@ -150,7 +150,10 @@ def test_an_export_with_any_order_empty_cells_and_line_ends(seed):
         time = rng.choice(["", "10:30:00"])
         cells = {"date": "2001-09-05", "time": time, "from": "a@enron.com"}
         cells |= {"to": ",\n\t".join(to), "cc": "\n".join(cc), "imported": "2024-01-01 09:00"}
-        cells |= {"subject": rng.choice(["", "Notes of 8/17/2001"]), "body": rng.choice(bodies)}
+        cells |= {
+            "subject": rng.choice(["", "Notes of 8/17/2001", "a; 8/17/2001; b"]),
+            "body": rng.choice(bodies),
+        }
         rows.append([cells[name] for name in names])
         expected += [f"2001-09-05T{time or '00:00:00'}\ta@enron.com\t{one}" for one in to + cc]
     table = as_csv([names, *rows], delimiter=rng.choice(",;\t"))
