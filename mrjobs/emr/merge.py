@@ -19,6 +19,7 @@ from mrjobs.emr import bucket
 from mrjobs.emr.account import Account
 from mrjobs.errors import UserError, unfinished
 from mrjobs.kit.outputs import refuse_overlap
+from mrjobs.kit.streams import ChunkReader
 
 # Streams of these kinds stay valid when one follows another.
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
@@ -138,7 +139,7 @@ def exists(account: Account, location: str) -> bool:
 
 def join(account: Account, parts: list[Part], dest: str) -> None:
     """Write the parts, in order, as one file that appears whole or not at all."""
-    joined = io.BufferedReader(_Stream(_blocks(account, parts)), _BLOCK)
+    joined = io.BufferedReader(ChunkReader(_blocks(account, parts)), _BLOCK)
     if aws.is_s3_uri(dest):
         from boto3.s3.transfer import TransferConfig
 
@@ -178,21 +179,6 @@ def _open(account: Account, location: str) -> Any:
     if aws.is_s3_uri(location):
         return bucket.open_object(account, location)
     return open(location, "rb")
-
-
-class _Stream(io.RawIOBase):
-    def __init__(self, blocks: Iterator[bytes]) -> None:
-        self._blocks = blocks
-        self._rest = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._rest = self._rest or memoryview(next(self._blocks, b""))
-        count = min(len(buffer), len(self._rest))
-        buffer[:count], self._rest = self._rest[:count], self._rest[count:]
-        return count
 
 
 def main(argv: list[str]) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from mrjobs.errors import UserError
 from mrjobs.inputs.addresses import addresses
@@ -10,11 +11,15 @@ from mrjobs.inputs.layout import SEPARATORS, Layout, head_lines, name_words, spl
 from mrjobs.inputs.source import Source
 
 _SENDER = {"from", "sender", "author", "source", "src"}
-_RECIPIENT = {"to", "cc", "bcc", "recipient", "recipients", "receiver", "rcpt", "target", "dst"}
-_RECIPIENT |= {"tos", "ccs", "bccs"}
+_RECIPIENT = {
+    *("to", "cc", "bcc", "tos", "ccs", "bccs"),
+    *("recipient", "recipients", "receiver", "rcpt", "target", "dst"),
+}
 _ABOUT_MAIL = {"id", "subject", "body"}  # these may hold an @ too
-_NOT_ADDRESSES = {"name", "names", "id", "count", "domain", "type", "status", "ip"}
-_NOT_ADDRESSES |= {"reply", "related", "x"}
+_NOT_ADDRESSES = {
+    *("name", "names", "id", "count", "domain", "type", "status", "ip"),
+    *("reply", "related", "x"),
+}
 _TIMESTAMP = ("sent", "timestamp", "datetime", "date", "time", "when", "ts", "received")
 _TIME = re.compile(r"\d{1,2}[:.]\d\d[\d:.\sA-Za-z+-]*")
 MIDNIGHT = r"[ T](?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)?\s?AM)\s*$"  # as databases write a day
@@ -37,7 +42,8 @@ def interaction_layout(source: Source) -> Layout | None:
             cells = _filled_in(split_cells(line, separator), lines[index + 1 :], separator)
             layout = _from_row(cells, separator, lines[:index], lines[index][0], source)
             if layout:
-                return layout
+                spans_lines = separator != " " and any("\n" in row for _, row in lines)
+                return replace(layout, multiline=layout.multiline or spans_lines)
     return _header_alone(lines)
 
 
@@ -77,13 +83,8 @@ def _from_row(
     # An id can look like Unix time, so a spelled-out date goes first.
     timestamp = _first_named(header, sorted(dates, key=lambda at: cells[at].isdigit()))
     columns = {"timestamp": timestamp}
-    day = re.sub(MIDNIGHT, "", cells[timestamp])
-    is_day_alone = ":" not in day and not is_unix_time(day)
-    times = [at for at, cell in enumerate(cells) if at not in dates and _TIME.fullmatch(cell)]
-    named = [at for at in times if at < len(header) and "time" in name_words(header[at])]
-    beside = [at for at in (timestamp + 1, timestamp - 1) if at in times and ":" in cells[at]]
-    if is_day_alone and (named or (beside and day == cells[timestamp])):
-        columns["time"] = (named or beside)[0]
+    if (time := _time_column(cells, header, dates, timestamp)) is not None:
+        columns["time"] = time
     senders, recipients = _named(header, _SENDER), _named(header, _RECIPIENT)
     senders = [at for at in senders if at in holders] or senders
     if not (senders and recipients):
@@ -110,8 +111,21 @@ def _from_row(
     first_line = next(rows_above, number)
     has_free_text = width > len(columns) and separator != " "
     multiline = has_free_text and (separator != "\t" or b'"' in source.head)
-    multiline |= separator != " " and any("\n" in row for _, row in head_lines(source))
     return Layout(separator, width, first_line, columns, tuple(header), timestamp, multiline)
+
+
+def _time_column(
+    cells: list[str], header: list[str], dates: list[int], timestamp: int
+) -> int | None:
+    """Where the time of day is, if the timestamp holds only a day."""
+    day = re.sub(MIDNIGHT, "", cells[timestamp])
+    if ":" in day or is_unix_time(day):
+        return None
+    times = [at for at, cell in enumerate(cells) if at not in dates and _TIME.fullmatch(cell)]
+    found = [at for at in times if at < len(header) and "time" in name_words(header[at])]
+    if day == cells[timestamp]:  # only a column named as the time overrules a written midnight
+        found += [at for at in (timestamp + 1, timestamp - 1) if at in times and ":" in cells[at]]
+    return found[0] if found else None
 
 
 def _header(above: list[Line], separator: str) -> tuple[int, list[str]]:

@@ -86,13 +86,15 @@ def name_words(cell: str) -> tuple[str, ...]:
 
 def separator_and_width(lines: list[tuple[int, str]]) -> tuple[str, int]:
     """The separator that cuts the most lines into the same number of cells."""
-    best = (0, False, 1, "\t")
+    best, best_score = ("\t", 1), (0, False)
     for separator in SEPARATORS:
         widths = Counter(len(split_cells(line, separator)) for _, line in lines)
         widths.pop(1, None)
+        if not widths:
+            continue
+        rows, width = max((rows, width) for width, rows in widths.items())
         # In a tie, a mark that always has a space after it is punctuation.
         is_tight = separator == "\t" or any(re.search(f"[{separator}](?! )", t) for _, t in lines)
-        for width, rows in widths.items():
-            if (rows, is_tight) > best[:2] or (separator == best[3] and (rows, width) > best[:3:2]):
-                best = (rows, is_tight, width, separator)
-    return best[3], best[2]
+        if (rows, is_tight) > best_score:
+            best, best_score = (separator, width), (rows, is_tight)
+    return best
