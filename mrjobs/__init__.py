@@ -1,5 +1,6 @@
 """MapReduce jobs that run fast on a laptop and unchanged on a cluster."""
 
+import gc
 import importlib
 from typing import TYPE_CHECKING, Any
 
@@ -101,5 +102,16 @@ __all__ = sorted(name for names in _HOMES.values() for name in names)
 def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
-            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+            return getattr(_imported(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def _imported(module: str) -> Any:
+    """Imports with the garbage collector paused. It would find nothing, and take a fifth longer."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return importlib.import_module(module)
+    finally:
+        if was_enabled:
+            gc.enable()

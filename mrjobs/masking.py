@@ -9,21 +9,21 @@ from urllib.parse import quote
 
 HIDDEN = "***"
 
+# The patterns are compiled on first use, since most runs need few of them and each takes a while.
 _HOST = r"(?:localhost|\[[\w:]+\]|[\w-]+\.[\w.-]+)"
 # What stands between :// and the host. A password may hold any character, even / or @, so it is
 # taken to end where something that looks like a host follows. HDFS has no passwords.
-LOGIN = re.compile(
+LOGIN = (
     rf"(?<=://)(?<!hdfs://)(?<!file://)(?!{_HOST}:\d{{1,5}}[/?])"
     rf"(?:[^\s/:@?\[]*(?:@{_HOST}(?!:\d{{1,5}}[/?]))?:(?:\S*?@(?={_HOST})|\S*?@)|[^\s/@?]+@)(?:[^\s/@?]*@)*"
 )
 # The same in a URL whose :// was mistyped or left out.
-_LOOSE_LOGIN = re.compile(rf"(?<![\w/.:@-])[\w.-]++:(?!//)[^\s@]{{1,200}}+@(?={_HOST}(?::\d+)?/)")
+_LOOSE_LOGIN = rf"(?<![\w/.:@-])[\w.-]++:(?!//)[^\s@]{{1,200}}+@(?={_HOST}(?::\d+)?/)"
 # Oracle's user/password@host, and an HTTP header.
-_OTHER_LOGIN = re.compile(
-    r"(jdbc:oracle:\w+:[\w$#]+/)[^\s@]+(?=@)|(authorization[\"']? ?[:=] ?[\"']?)[^\n\"']+",
-    re.IGNORECASE,
+_OTHER_LOGIN = (
+    r"(?i)(jdbc:oracle:\w+:[\w$#]+/)[^\s@]+(?=@)|(authorization[\"']? ?[:=] ?[\"']?)[^\n\"']+"
 )
-_QUERY = re.compile(r"(\bhttps?://[^\s?]*)\?\S*?(?=[,.:;)\]'\"\\]*(?:\s|$))", re.IGNORECASE)
+_QUERY = r"(?i)(\bhttps?://[^\s?]*)\?\S*?(?=[,.:;)\]'\"\\]*(?:\s|$))"
 # The one list of names for secrets. A name that ends in a sure word may stop a run. The others
 # also name harmless things, such as the token of a tokenizer, so their values are only hidden.
 SURE_SECRET_NAME = (
@@ -35,14 +35,9 @@ _SECRET_NAME = (
     rf"{SURE_SECRET_NAME}|credential|signature|(?-i:_KEY\b)"
     r"|(?:(?<![a-z])|(?-i:(?=[A-Z][a-z])))(?:token|pass|pwd|sas|sig)(?![a-z])"
 )
-_SETTING = re.compile(
-    rf"((?:{_SECRET_NAME})[\w.-]{{0,80}}=)(?:'[^'\n]*'|\"[^\"\n]*\"|[^\s'\"]+)", re.IGNORECASE
-)
-_OPTION = re.compile(
-    rf"((?<![\w-])--[\w-]{{0,40}}(?:{_SECRET_NAME})(?:-key)? +)"
-    r"(?:'[^'\n]*'|\"[^\"\n]*\"|[^\s'\"`]+)",
-    re.IGNORECASE,
-)
+_QUOTED = r"'[^'\n]*'|\"[^\"\n]*\""
+_SETTING = rf"(?i)((?:{_SECRET_NAME})[\w.-]{{0,80}}=)(?:{_QUOTED}|[^\s'\"]+)"
+_OPTION = rf"(?i)((?<![\w-])--[\w-]{{0,40}}(?:{_SECRET_NAME})(?:-key)? +)(?:{_QUOTED}|[^\s'\"`]+)"
 _LONG_ENOUGH_FOR_A_SECRET = 8
 _TOO_SHORT = 3  # as in `--pass 2`
 
@@ -56,13 +51,13 @@ def masked(text: str, secrets: Iterable[str] = ()) -> str:
         pattern = re.escape(spelling)
         text = re.sub(rf"(?<!{edge}){pattern}(?!{edge})" if edge else pattern, HIDDEN, text)
     if "://" in text:
-        text = _QUERY.sub(r"\1", LOGIN.sub("", text))
+        text = re.sub(_QUERY, r"\1", re.sub(LOGIN, "", text))
     if "@" in text:
-        text = _LOOSE_LOGIN.sub(f"{HIDDEN}@", text)
-    text = _OTHER_LOGIN.sub(rf"\1\2{HIDDEN}", text)
+        text = re.sub(_LOOSE_LOGIN, f"{HIDDEN}@", text)
+    text = re.sub(_OTHER_LOGIN, rf"\1\2{HIDDEN}", text)
     if "--" in text:
-        text = _OPTION.sub(rf"\1{HIDDEN}", text)
-    return _SETTING.sub(rf"\1{HIDDEN}", text) if "=" in text else text
+        text = re.sub(_OPTION, rf"\1{HIDDEN}", text)
+    return re.sub(_SETTING, rf"\1{HIDDEN}", text) if "=" in text else text
 
 
 def secrets_in(
@@ -73,16 +68,16 @@ def secrets_in(
     """Any long value in the tasks' environment, and every value whose name suggests a secret."""
     environment = [(name, str(value or "")) for name, value in (cmdenv or {}).items()]
     properties = [(name, str(value or "")) for name, value in (jobconf or {}).items()]
-    suspect = re.compile(f"{_SECRET_NAME}|(?<![a-z])key$", re.IGNORECASE)
+    suspect = f"(?i){_SECRET_NAME}|(?<![a-z])key$"
     secrets = [value for _, value in environment if len(value) >= _LONG_ENOUGH_FOR_A_SECRET]
-    secrets += [value for name, value in environment + properties if suspect.search(name)]
+    secrets += [value for name, value in environment + properties if re.search(suspect, name)]
     return secrets + [value for value in _in_options(options) if len(value) > _TOO_SHORT]
 
 
 def secrets_in_json(document: object) -> list[str]:
     """The texts and numbers, at any depth of a JSON value, whose names suggest a secret."""
-    suspect = re.compile(_SECRET_NAME, re.IGNORECASE)
-    values = (value for name, value in named_values(document) if suspect.search(name))
+    suspect = f"(?i){_SECRET_NAME}"
+    values = (value for name, value in named_values(document) if re.search(suspect, name))
     return [value for value in values if len(value) > _TOO_SHORT]
 
 
@@ -102,11 +97,11 @@ def _in_options(options: Mapping[str, object]) -> Iterator[str]:
     """The job's own, and those inside a command that one of them holds."""
     for name, given in options.items():
         values = [v for v in (given if isinstance(given, list) else [given]) if isinstance(v, str)]
-        if _OPTION.match(f"--{name.replace('_', '-')} x"):
+        if values and re.match(_OPTION, f"--{name.replace('_', '-')} x"):
             yield from values
         # The input's paths are an option too, and there may be many thousands.
         for value in (value for value in values if "--" in value or "=" in value):
-            for found in chain(_OPTION.finditer(value), _SETTING.finditer(value)):
+            for found in chain(re.finditer(_OPTION, value), re.finditer(_SETTING, value)):
                 yield found[0].removeprefix(found[1]).strip("'\"")
 
 

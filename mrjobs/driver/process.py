@@ -59,6 +59,7 @@ def stop_when_input_closes() -> None:
 
 
 def execute(request: dict[str, Any], record: dict[str, Any]) -> None:
+    gc.disable()  # collecting among the imports would only slow them, and later the tasks
     from mrjobs.kit.task.standard_streams import claim_standard_output
     from mrjobs.kit.task.task_entry import load_class
 
@@ -66,7 +67,8 @@ def execute(request: dict[str, Any], record: dict[str, Any]) -> None:
     os.environ[IMPORTING] = "1"
     job_class = load_class(request["job"])
     del os.environ[IMPORTING]
-    gc.freeze()  # collecting among the imports would only slow tasks, forks and the exit
+    gc.freeze()
+    gc.enable()
     job = job_class(request["arguments"])
     if request["typed"]:  # not by its flag, which the job may have taken for its own
         job._kit_settings = job._kit_settings._replace(format="parquet")

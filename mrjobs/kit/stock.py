@@ -8,8 +8,11 @@ import sys
 import warnings
 from argparse import Action, Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from importlib import import_module
+from types import ModuleType, SimpleNamespace
 from typing import Any, Self
+from urllib.parse import quote
 
 from mrjobs.kit.settings import Settings
 
@@ -30,21 +33,37 @@ def _without_setuptools() -> Iterator[None]:
 
 
 @contextmanager
-def without_pyspark() -> Iterator[None]:
+def _standing_in(name: str, stand_in: Any) -> Iterator[None]:
+    """For a while, importing a module that is not yet loaded gives `stand_in`. None fails it."""
+    sys.modules.setdefault(name, stand_in)
+    try:
+        yield
+    finally:
+        if sys.modules[name] is stand_in:
+            del sys.modules[name]
+
+
+def without_pyspark() -> AbstractContextManager[None]:
     """mrjob's runners import all of PySpark, only to find spark-submit.
 
     Where it is installed, hiding it saves a fifth of a small run's time.
     """
-    hidden = "pyspark" not in sys.modules
-    sys.modules.setdefault("pyspark", None)  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        if hidden:
-            del sys.modules["pyspark"]
+    return _standing_in("pyspark", None)
 
 
-with _without_setuptools():
+# mrjob loads these at its start, which takes 25 ms. Only a launcher reads YAML, and no run of ours
+# has mrjob open a URL.
+_LATE_YAML = ModuleType("yaml")
+vars(_LATE_YAML)["__getattr__"] = lambda name: getattr(import_module("yaml"), name)
+_LATE_URLLIB = SimpleNamespace(
+    pathname2url=quote, urlopen=lambda url: import_module("urllib.request").urlopen(url)
+)
+
+with (
+    _without_setuptools(),
+    _standing_in("yaml", _LATE_YAML),
+    _standing_in("urllib.request", _LATE_URLLIB),
+):
     from mrjob.job import MRJob
     from mrjob.protocol import BytesValueProtocol
     from mrjob.step import MRStep, StepFailedException
@@ -98,8 +117,9 @@ class StockJob(MRJob):
                 arguments[at + 1] = {"type": "file", "path": path, "name": _CONFIG_IN_TASKS}
         return settings
 
-    def _kit_make_runner(self, runner_class: type) -> Any:
-        return runner_class(**self._runner_kwargs())
+    def make_runner(self) -> Any:
+        """The runner that `-r` names. mrjob's own method would parse the options twice."""
+        return self._runner_class()(**self._runner_kwargs())
 
     def _kit_passes_on(self, dest: str, is_file: bool = False) -> None:
         (self._file_arg_dests if is_file else self._passthru_arg_dests).add(dest)

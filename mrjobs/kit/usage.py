@@ -1,7 +1,6 @@
 """Mistakes in a command line, told in two lines and without its secrets."""
 
 import argparse
-import difflib
 import re
 import sys
 from typing import NoReturn
@@ -20,6 +19,8 @@ def refuse(parser: argparse.ArgumentParser, message: str) -> NoReturn:
     # Nothing says whether a misspelt option was meant to take a secret, so no value is shown.
     flags = re.findall(r"(?<= )--?[A-Za-z][^\s=]*", message)
     if message.startswith("unrecognized arguments") and flags:
+        import difflib
+
         like = difflib.get_close_matches(flags[0], parser._option_string_actions, 1, 0.8)
         message = f"unrecognized arguments: {' '.join(flags)}"
         message += "".join(f" (did you mean {flag}?)" for flag in like)

@@ -28,5 +28,5 @@ def shown(location: str) -> str:
     if not is_uri(location):
         return location
     # A space would end the URL in running text.
-    hidden = LOGIN.sub("", location.replace(" ", "\0"), count=1).replace("\0", " ")
+    hidden = re.sub(LOGIN, "", location.replace(" ", "\0"), count=1).replace("\0", " ")
     return hidden.partition("?")[0] if scheme_of(location).startswith("http") else hidden

@@ -48,7 +48,7 @@ _KINDS = {
         "compressed with LZ4, LZO, Snappy, lzip or compress", _UNPACK
     ),
 }
-_SIGNATURE = re.compile(b"|".join(b"(%b)" % pattern for pattern in _KINDS), re.DOTALL)
+_SIGNATURE = b"|".join(b"(%b)" % pattern for pattern in _KINDS)
 # Web applications give these names to HTML, and an Outlook for Mac archive is a zip of XML.
 _OFFICE_NAME = re.compile(r"\.(?:xls|doc|olm)(?:/|\Z)", re.IGNORECASE)
 
@@ -59,5 +59,5 @@ def kind_by_name(name: str) -> Kind | None:
 
 def kind_of(first_bytes: bytes) -> Kind | None:
     """What a file that begins with these bytes is, or None if it may be plain text."""
-    found = _SIGNATURE.match(first_bytes)
+    found = re.match(_SIGNATURE, first_bytes, re.DOTALL)
     return found and list(_KINDS.values())[(found.lastindex or 0) - 1]

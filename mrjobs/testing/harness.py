@@ -116,7 +116,7 @@ class Bench:
         with state_restored(self.job_class):
             job = self.new_job(*more)
             job.sandbox(io.BytesIO(), io.BytesIO(), io.BytesIO())
-            with job._kit_make_runner(TestRunner) as runner:
+            with TestRunner(**job._runner_kwargs()) as runner:
                 runner.conditions = conditions or Conditions()
                 runner.names, runner.only = self.names, only
                 runner.run()

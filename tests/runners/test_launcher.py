@@ -109,4 +109,16 @@ def test_a_login_in_a_location_is_not_repeated(location):
 def test_a_local_run_loads_no_package_that_it_does_not_use():
     job = [ROOT / "examples/shops.py", "-r", "local", ROOT / "data/sales.csv"]
     loaded = {line.split()[-1] for line in command("-Ximporttime", *job).stderr.splitlines()}
-    assert "polars" in loaded and not loaded & {"boto3", "duckdb", "numba", "pyarrow", "urllib3"}
+    unused = {"boto3", "duckdb", "numba", "pyarrow", "urllib3", "ssl"}
+    assert "polars" in loaded and not loaded & unused
+
+
+def test_modules_that_mrjob_gets_late_are_the_real_ones_for_everyone_else():
+    script = """
+import gc, sys
+from mrjobs import Job
+assert gc.isenabled() and not {"yaml", "urllib.request"} & sys.modules.keys()
+import mrjob.parse, urllib.request, yaml
+print(mrjob.parse.to_uri("/a b"), urllib.request.Request.__name__, yaml.safe_load("[1]"))
+"""
+    assert command("-c", script).out == "file:///a%20b Request [1]\n"

@@ -22,9 +22,9 @@ PART_ENDINGS = r"(?:\.(?:tsv|csv|txt|jsonl?|parquet|gz|bz2|deflate|snappy|lz4|zs
 PART = rf"part-(?:[mr]-)?\d{{5}}(?:-[0-9a-f-]{{36}}(?:[-.]c\d+)?)?{PART_ENDINGS}"
 HIVE_PART = rf"00\d{{4}}_\d+(?:_copy_\d+)*{PART_ENDINGS}"
 SQL_PART = r"part-\d{19}-[0-9a-f]{8}"  # what `mrjobs sql` inserts
-_PART_FILE = re.compile(f"{PART}|{HIVE_PART}|{SQL_PART}{PART_ENDINGS}")
+_PART_FILE = f"{PART}|{HIVE_PART}|{SQL_PART}{PART_ENDINGS}"
 _PART_OR_MARKER = f"{PART}|{SUCCESS}|{NAME}"
-_IN_A_RESULT = re.compile(rf"{_PART_OR_MARKER}|\.(?:{_PART_OR_MARKER})\.crc")
+_IN_A_RESULT = rf"{_PART_OR_MARKER}|\.(?:{_PART_OR_MARKER})\.crc"
 
 
 class Unpublished(UserError):
@@ -182,11 +182,11 @@ def _as_folder(location: str) -> str:
 
 def is_in_a_result(name: str) -> bool:
     """Whether a file of this name belongs to a result folder, and so may be replaced with it."""
-    return _IN_A_RESULT.fullmatch(name) is not None
+    return re.fullmatch(_IN_A_RESULT, name) is not None
 
 
 def is_part_file(path: str) -> bool:
-    return _PART_FILE.fullmatch(path.rpartition("/")[2]) is not None
+    return re.fullmatch(_PART_FILE, path.rpartition("/")[2]) is not None
 
 
 def part_name(number: int) -> str:
