@@ -4,6 +4,7 @@ A loop gets bare pointers, so it checks its own indexes. It may not raise or all
 code runs without Numba.
 """
 
+import inspect
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -26,81 +27,74 @@ def entry_point(*arguments: Any) -> Callable[[Any], Any]:
     return numba.cfunc(INTEGER(*arguments), **_OPTIONS)
 
 
-def _word_at(builder: Any, data: Any, at: Any) -> Any:
-    return builder.bitcast(builder.gep(data, [at]), _WORD.as_pointer())
+def _instruction(signature: Any) -> Callable[[Any], Any]:
+    """Makes `build(builder, *arguments)`, which writes LLVM's code, a function for the loops."""
+
+    def declare(build: Any) -> Any:
+        def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            return build(builder, *arguments) or context.get_dummy_value()
+
+        def typed(*_: Any) -> Any:
+            return signature, generate
+
+        typed.__signature__ = inspect.signature(build)  # type: ignore[attr-defined]
+        return intrinsic(typed)
+
+    return declare
 
 
-@intrinsic
-def _load(_: Any, data: Any, at: Any) -> Any:
-    def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
-        return builder.load(_word_at(builder, *given), align=1)
-
-    return INTEGER(BYTES, INTEGER), build
+def _pointer(builder: Any, data: Any, at: Any, to: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [at]), to.as_pointer())
 
 
-@intrinsic
-def _store(_: Any, data: Any, at: Any, word: Any) -> Any:
-    def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        builder.store(given[2], _word_at(builder, *given[:2]), align=1)
-        return context.get_dummy_value()
-
-    return types.void(BYTES, INTEGER, INTEGER), build
-
-
-@intrinsic
-def _prefetch(_: Any, integers: Any, at: Any) -> Any:
-    def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        place = builder.bitcast(builder.gep(given[0], [given[1]]), ir.IntType(8).as_pointer())
-        hints = [ir.IntType(32)(hint) for hint in (1, 3, 1)]  # to write, to keep, and as data
-        kind = ir.FunctionType(ir.VoidType(), [value.type for value in (place, *hints)])
-        hint = builder.module.declare_intrinsic("llvm.prefetch", [place.type], kind)
-        builder.call(hint, [place, *hints])
-        return context.get_dummy_value()
-
-    return types.void(INTEGERS, INTEGER), build
+def _matches(builder: Any, data: Any, at: Any, width: int, ranges: list[bytes]) -> Any:
+    """A bit for each of `width` bytes, set if it is from the first to the last of a range."""
+    vector = ir.VectorType(ir.IntType(8), width)
+    text = builder.load(_pointer(builder, data, at, vector), align=1)
+    found = []
+    for first, last in ranges:
+        above_first = builder.sub(text, vector([first] * width))
+        found.append(builder.icmp_unsigned("<=", above_first, vector([last - first] * width)))
+    return builder.zext(builder.bitcast(reduce(builder.or_, found), ir.IntType(width)), _WORD)
 
 
-@intrinsic
-def _white_space(_: Any, data: Any, at: Any) -> Any:
-    def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(8), 64)
-        place = builder.bitcast(_word_at(builder, *given), vector.as_pointer())
-        text = builder.load(place, align=1)
-        space, tab, five = (vector([byte] * 64) for byte in (32, 9, 5))
-        is_tab_to_return = builder.icmp_unsigned("<", builder.sub(text, tab), five)
-        is_space = builder.icmp_unsigned("==", text, space)
-        return builder.bitcast(builder.or_(is_space, is_tab_to_return), _WORD)
-
-    return INTEGER(BYTES, INTEGER), build
+@_instruction(INTEGER(BYTES, INTEGER))
+def load(builder: Any, data: Any, at: Any) -> Any:
+    """The 8 bytes from data[at] on, lowest first."""
+    return builder.load(_pointer(builder, data, at, _WORD), align=1)
 
 
-@intrinsic
-def _string_marks(_: Any, data: Any, at: Any) -> Any:
-    def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(8), 16)
-        place = builder.bitcast(_word_at(builder, *given), vector.as_pointer())
-        text = builder.load(place, align=1)
-        tests = (("==", 34), ("==", 92), ("<", 32))
-        found = (builder.icmp_unsigned(sign, text, vector([byte] * 16)) for sign, byte in tests)
-        return builder.zext(builder.bitcast(reduce(builder.or_, found), ir.IntType(16)), _WORD)
-
-    return INTEGER(BYTES, INTEGER), build
+@_instruction(types.void(BYTES, INTEGER, INTEGER))
+def store(builder: Any, data: Any, at: Any, word: Any) -> None:
+    builder.store(word, _pointer(builder, data, at, _WORD), align=1)
 
 
-@intrinsic
-def _lowest_bit(_: Any, bits: Any) -> Any:
-    def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
-        return builder.cttz(given[0], ir.IntType(1)(0))
+@_instruction(types.void(INTEGERS, INTEGER))
+def prefetch(builder: Any, integers: Any, at: Any) -> None:
+    """Asks for integers[at] in the cache, and does not wait."""
+    place = _pointer(builder, integers, at, ir.IntType(8))
+    hints = [ir.IntType(32)(hint) for hint in (1, 3, 1)]  # to write, to keep, and as data
+    kind = ir.FunctionType(ir.VoidType(), [value.type for value in (place, *hints)])
+    hint = builder.module.declare_intrinsic("llvm.prefetch", [place.type], kind)
+    builder.call(hint, [place, *hints])
 
-    return INTEGER(INTEGER), build
+
+@_instruction(INTEGER(BYTES, INTEGER))
+def white_space(builder: Any, data: Any, at: Any) -> Any:
+    """A bit for each of the 64 bytes from data[at] on, lowest first."""
+    return _matches(builder, data, at, 64, [b"  ", b"\t\r"])
 
 
-load: Any = _load  # the 8 bytes from data[at] on, lowest first
-store: Any = _store
-prefetch: Any = _prefetch  # asks for integers[at] in the cache, and does not wait
-white_space: Any = _white_space  # a bit for each of the 64 bytes from data[at] on, lowest first
-string_marks: Any = _string_marks  # the same for quotes, backslashes and controls, in 16 bytes
-lowest_bit: Any = _lowest_bit  # the position of the first that is set
+@_instruction(INTEGER(BYTES, INTEGER))
+def string_marks(builder: Any, data: Any, at: Any) -> Any:
+    """As `white_space`, for quotes, backslashes and controls in 16 bytes."""
+    return _matches(builder, data, at, 16, [b'""', b"\\\\", b"\0\x1f"])
+
+
+@_instruction(INTEGER(INTEGER))
+def lowest_bit(builder: Any, bits: Any) -> Any:
+    """The position of the first bit that is set."""
+    return builder.cttz(bits, ir.IntType(1)(0))
 
 
 @inlined
