@@ -31,7 +31,7 @@ def codec_of(name: str, first_bytes: bytes) -> Callable[[BinaryIO], BinaryIO] | 
     # A block begins with its length. Parquet, text and the tools' own formats begin otherwise.
     if first_bytes[:1] != b"\0":
         return None
-    return lambda file: reader_of(_blocks(file, is_snappy=name.endswith(".snappy")))
+    return lambda file: reader_of(blocks(file, is_snappy=name.endswith(".snappy")))
 
 
 def _inflated(file: BinaryIO) -> Iterator[bytes]:
@@ -47,7 +47,7 @@ def _inflated(file: BinaryIO) -> Iterator[bytes]:
         raise EOFError
 
 
-def _blocks(file: BinaryIO, is_snappy: bool) -> Iterator[bytes]:
+def blocks(file: BinaryIO, is_snappy: bool) -> Iterator[bytes]:
     """Each block is its plain length, and then compressed pieces, each after its own length."""
     import cramjam
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from mrjobs.errors import UserError
 from mrjobs.formats import columnar, native
-from mrjobs.formats.accumulo.packed import HEAD, LOOPS, Batch
+from mrjobs.formats.accumulo.entries import HEAD, LOOPS, Batch
 from mrjobs.formats.native import Buffer
 
 SHARDS = 4096

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mrjobs.formats.accumulo.binary import Cursor, Damaged, Unreadable, Unsupported
-from mrjobs.formats.accumulo.entries import Entry
-from mrjobs.formats.accumulo.packed import Batch
+from mrjobs.formats.accumulo.entries import Batch, Entry
 
 _SCAN_ITERATOR = re.compile(r"table\.iterator\.scan\.[^.]+")
 # These drop old versions or merge values, which leaves every cell in place.

@@ -1,6 +1,6 @@
 """The loops over an Accumulo table's entries. See `native_parts` for their rules.
 
-They work on packed entries: a head of 24 bytes (see `packed`), then the key's four fields.
+They work on packed entries: a head of 24 bytes (see `entries`), then the key's four fields.
 """
 
 from typing import Any
@@ -23,7 +23,6 @@ from mrjobs.formats.native_parts import (
 # top bit marks a delete.
 HEAD, LENGTHS = 24, 8
 _LENGTH = 0x7FFFFFFF
-POSITION, LEFT, COPIED = range(3)
 ENDS_EARLY, IMPOSSIBLE_LENGTH = -1, -2
 
 
@@ -57,14 +56,16 @@ def _hadoop_int(data: Any, at: int) -> tuple[int, int]:
     return value if first >= 0x88 else ~value, at + 1 + size
 
 
-@entry_point(BYTES, INTEGER, BYTES, INTEGER, INTEGERS, INTEGERS)
-def decode(data: Any, end: int, packed: Any, enough: int, starts: Any, state: Any) -> int:
-    """Unfolds a block's keys, each of which is written relative to the one before.
+@entry_point(BYTES, INTEGER, INTEGER, BYTES, INTEGER, INTEGERS, INTEGERS)
+def decode(
+    data: Any, end: int, left: int, packed: Any, enough: int, starts: Any, place: Any
+) -> int:
+    """Unfolds up to `left` keys from data[place[0]] on. Each is relative to the one before.
 
     `packed` begins with the entry before, and holds twice the block and `enough` more. The block
     has 32 bytes to spare. Gives the number of entries, which `starts` locates, or a fault.
     """
-    at, left, copied, previous = state[POSITION], state[LEFT], state[COPIED], 0
+    at, previous = place[0], 0
     entry = HEAD + _key_size(packed, previous)
     count, stop = 0, entry + enough
     while count < left and entry < stop:
@@ -87,7 +88,6 @@ def decode(data: Any, end: int, packed: Any, enough: int, starts: Any, state: An
                     return IMPOSSIBLE_LENGTH
                 if size > end - at:
                     return ENDS_EARLY
-                copied += shared if shared > 127 else 0
             copy(packed, old, packed, new, shared)
             copy(data, at, packed, new + shared, size)
             at, old, new = at + size, old + known, new + shared + size
@@ -107,8 +107,7 @@ def decode(data: Any, end: int, packed: Any, enough: int, starts: Any, state: An
         at += 4 + value_size
         starts[count] = entry
         count, previous, entry = count + 1, entry, new
-    starts[count] = entry
-    state[POSITION], state[LEFT], state[COPIED] = at, left - count, copied
+    starts[count], place[0] = entry, at
     return count
 
 

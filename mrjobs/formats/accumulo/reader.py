@@ -1,6 +1,7 @@
 """The reader that gives a job the entries of an Accumulo table, from any of its forms."""
 
 from argparse import Namespace
+from ast import literal_eval
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import chain, groupby
@@ -11,10 +12,9 @@ import polars as pl
 
 from mrjobs.formats.accumulo import cells, delimited, text
 from mrjobs.formats.accumulo.binary import Damaged, naming
-from mrjobs.formats.accumulo.entries import UNTIMED, escape
+from mrjobs.formats.accumulo.entries import UNTIMED, Batch, escape
 from mrjobs.formats.accumulo.export import RowRange, in_tablets
 from mrjobs.formats.accumulo.inventory import FILE_LIST, METADATA, Inventory, base_name
-from mrjobs.formats.accumulo.packed import Batch
 from mrjobs.formats.accumulo.rfile import MAGIC, RFile
 from mrjobs.formats.accumulo.visibility import is_visible
 from mrjobs.formats.table.header import add_table_options
@@ -61,8 +61,8 @@ class Entries(Reader):
                 if base_name(file.name) in (METADATA, FILE_LIST):
                     continue
                 detail["default_label"] = export.default_visibility.hex()
-            if file.name in ranges:
-                detail["ranges"] = list(map(_as_json, ranges[file.name]))
+            if file.name in ranges:  # as text, since a plan cannot hold bytes
+                detail["ranges"] = repr([tuple(rows) for rows in ranges[file.name]])
             planned.append(file._replace(detail=detail))
         return planned
 
@@ -96,7 +96,7 @@ class _SplitReading:
         self.default_label = bytes.fromhex(detail.get("default_label", ""))
         self._ranges: dict[str, list[RowRange]] = {}
         if "ranges" in detail:
-            self._ranges = {split.name: list(map(_from_json, detail["ranges"]))}
+            self._ranges[split.name] = [RowRange(*rows) for rows in literal_eval(detail["ranges"])]
         self._members: dict[str, int] = {}
 
     def _survey_archive(self, options: Namespace) -> None:
@@ -146,12 +146,3 @@ def _stored(source: Source, ranges: list[RowRange] | None) -> Iterator[Batch]:
             source.tally.read(len(batch))
             source.tally.dropped("entries that no tablet uses", len(batch) - sum(map(len, kept)))
             yield from kept
-
-
-def _as_json(rows: RowRange) -> list[Any]:
-    return [None if row is None else row.hex() for row in rows[:2]] + [rows.timestamp]
-
-
-def _from_json(fields: list[Any]) -> RowRange:
-    after, last = (None if row is None else bytes.fromhex(row) for row in fields[:2])
-    return RowRange(after, last, fields[2])

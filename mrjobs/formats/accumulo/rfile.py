@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 from mrjobs.formats.accumulo.binary import Cursor, Damaged, Region, Unsupported
-from mrjobs.formats.accumulo.blocks import Decoder
-from mrjobs.formats.accumulo.compression import decompress
-from mrjobs.formats.accumulo.packed import Batch
+from mrjobs.formats.accumulo.blocks import Decoder, decompress
+from mrjobs.formats.accumulo.entries import Batch
 
 MAGIC = bytes.fromhex("d111d36891b5d7b639df414092bae150")
 MAX_BLOCK_SIZE = 128 << 20

@@ -3,9 +3,8 @@
 import re
 
 from mrjobs.formats.accumulo.binary import Unreadable
-from mrjobs.formats.accumulo.commands import parse_change, split_words
+from mrjobs.formats.accumulo.commands import parse_change, parse_scan_line, split_words
 from mrjobs.formats.accumulo.entries import UNTIMED, Entry, escape
-from mrjobs.formats.accumulo.scan import parse_scan_line
 
 _CHANGES = {b"insert", b"delete"}
 _SCANS = {b"scan", b"grep", b"egrep"}

@@ -2,22 +2,13 @@
 
 import re
 from collections.abc import Container
-from dataclasses import dataclass, field
 
 import polars as pl
 
 from mrjobs.formats.accumulo.entries import unescape
 
-_TOKEN = re.compile(rb'([\w.:/-]+)|"((?:[^"\\]|\\["\\])++)"|(.)', re.DOTALL)
-
-
-@dataclass
-class _Bracket:
-    operator: bytes = b""
-    values: list[bool] = field(default_factory=list)
-
-    def result(self) -> bool:
-        return any(self.values) if self.operator == b"|" else all(self.values)
+_TERM = re.compile(rb'([\w.:/-]+)|"((?:[^"\\]|\\["\\])++)"', re.DOTALL)
+_BRACKET = re.compile(rb"\([01](?:(?:&[01])+|(?:\|[01])*)\)")  # one may not mix & and |
 
 
 def evaluate(label: bytes, authorizations: Container[bytes] = ()) -> bool | None:
@@ -25,27 +16,18 @@ def evaluate(label: bytes, authorizations: Container[bytes] = ()) -> bool | None
 
     Accumulo's scans hide a cell with a malformed label, so None can be taken as False.
     """
-    brackets = [_Bracket()]
-    wants_term = True
-    for token in _TOKEN.finditer(label):
-        bare, quoted, symbol = token.groups()
-        inner = brackets[-1]
-        if wants_term and symbol == b"(":
-            brackets.append(_Bracket())
-        elif wants_term and not symbol:
-            inner.values.append((bare or unescape(quoted, b'"\\')) in authorizations)
-            wants_term = False
-        elif not wants_term and symbol in (b"&", b"|") and inner.operator in (b"", symbol):
-            inner.operator = symbol
-            wants_term = True
-        elif not wants_term and symbol == b")" and len(brackets) > 1:
-            brackets.pop()
-            brackets[-1].values.append(inner.result())
-        else:
-            return None
-    if label and (wants_term or len(brackets) > 1):
-        return None
-    return brackets[0].result()
+
+    def is_held(term: re.Match[bytes]) -> bytes:
+        return b"%d" % ((term[1] or unescape(term[2], b'"\\')) in authorizations)
+
+    def holds(bracket: re.Match[bytes]) -> bytes:
+        return b"%d" % (b"1" in bracket[0] if b"|" in bracket[0] else b"0" not in bracket[0])
+
+    # Each term becomes 1 or 0, and then each bracket does, from the innermost on.
+    text, brackets = b"(%b)" % _TERM.sub(is_held, label), 1
+    while brackets:
+        text, brackets = _BRACKET.subn(holds, text)
+    return {b"1": True, b"0": False}.get(text) if label else True
 
 
 def is_visible(labels: pl.Series, authorizations: Container[bytes]) -> pl.Series:

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mrjobs.errors import UserError
+from mrjobs.formats.accumulo.entries import Batch
 from mrjobs.formats.accumulo.export import RowRange, in_tablets
 from mrjobs.formats.accumulo.inventory import Inventory
-from mrjobs.formats.accumulo.packed import Batch
 from mrjobs.inputs.plan import Split
 from tests.formats.accumulo.test_rfile import damaged_copies
 from tests.formats.accumulo.writer import delete, put, write_export

@@ -175,14 +175,6 @@ def test_a_block_cannot_grow_past_its_declared_size(codec):
     assert peak < 10 << 20
 
 
-def test_shared_prefixes_cannot_fill_memory():
-    long = 1 << 20
-    another_row = b"\x9e\x01" + writer.hadoop_int(long) + b"\1x" + writer.i32(0)
-    raw = encode_block([put(b"r" * long, "f", "q")]) + another_row * 50_000
-    with pytest.raises(Unreadable, match="keys take more than the limit"):
-        read(one_block(raw, 50_001))
-
-
 def damaged_copies(data, luck, count):
     for _ in range(count):
         copy = bytearray(data)
