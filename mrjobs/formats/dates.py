@@ -1,51 +1,79 @@
-"""Reads one date, however it is spelled, and never guesses the order of day and month."""
+"""Reads one date, however it is spelled, and never guesses the order of day and month.
+
+A text is respelled until it is a day and then a time, such as `WED, 5 SEP 2001 ` and
+`08:30:00 -0700`. Each has one grammar here, which `timestamps` also applies to whole columns.
+
+dateutil supplies only the words. Its parser finds a use for every number, so that `5-8 Sep 2001`
+would be an evening in 2005.
+"""
 
 import functools
 import re
-import warnings
-from datetime import UTC, date, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from typing import Any
 
-from mrjobs.formats.date_shapes import MONTHS, is_one_moment
+Orders = frozenset[str]
 
 ORDERS = ("dmy", "mdy", "ymd")
+ANY_ORDER: Orders = frozenset(ORDERS)
 # Beside the orders, it says that the column counts milliseconds, so 198403200000 is in 1976.
-MILLISECONDS = "ms"
+IN_MILLISECONDS = "ms"
 
-_NUMERIC = re.compile(  # after a year, 14.48.43 is a time
-    r"(?<![\d:./+-])(?<! \d{4} )(\d{1,2})([./ -]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?![\d:])"
+UNIX_SECONDS = r"[0-9]{9,10}(?:\.[0-9]+)?"
+UNIX_MILLISECONDS = r"[0-9]{12,13}"  # from March 1973
+CALENDAR_DIGITS = (  # YYYYMMDDhh or YYYYMMDDhhmm, which look like Unix time
+    r"(?:19[7-9]|20[0-6])[0-9](?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
+    r"(?:[01][0-9]|2[0-3])(?:[0-5][0-9])?"
 )
-# With two different separators, as in 5/9 2001.
-_UNEVEN = re.compile(r"^\s*(\d{1,2})( ?[./-] ?| )(\d{1,2})(?: ?[./,-] ?| )(\d{4})(?![\d:])")
-_YEAR_FIRST = re.compile(r"(?<![\d:+-])(\d{4})([./ -]) ?(\d{1,2})\2 ?(\d{1,2})(?![\d:])")
-_UNIX_TIME = re.compile(r"\d{9,10}(?:\.\d+)?|\d{12,13}")
-_CALENDAR_DIGITS = re.compile(
-    r"(?:19[7-9]|20[0-6])\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:[01]\d|2[0-3])(?:[0-5]\d)?"
-)
-_DOTTED_TIME = re.compile(r"(?<=[ T])\d{1,2}(?:\.\d\d){1,2}(?![\d:])")  # 10.30, as in Finland
-_THREE_DIGIT_YEAR = re.compile(r"(\b\d\d?[ -]+[A-Z]{3,9}[ -]+)(\d{3})(?=\s|$)")  # RFC 5322, 4.3
-# What Python and dateutil would refuse or misread, and how they want it.
-_RESPELLINGS = {
-    r"(?<= )(?=\d:\d\d)": "0",  # 8:30, as spreadsheets write it
-    r"^(\d{8})(?=\d{4})": r"\1T",  # or a digit would be taken for the T
-    r"^(\d\d/[A-Z]{3}/\d{4}):": r"\1 ",  # as web servers log it
-    r"( (?:1[3-9]|2\d):[\d:]+) ?PM\b": r"\1",  # 18:30 PM
-    r"(:\d\d )\+-": r"\1-",  # +-0500, from old Outlook
-    r"(:\d\d [+-])(\d{3})$": r"\g<1>0\2",  # -500
-    r"(:\d\d )(0\d[03]0)$": r"\1+\2",  # an offset without a sign
-    r"\b(?=EAS|CEN|MOU|PAC)(\w)\w+ (?=STANDARD|DAYLIGHT)(\w)\w+ TIME$": r"\1\2T",  # from Windows
-    r"^[^\W\d]+\.?, *(?=\d\d? [A-Z]{3} \d{4})": "",  # a weekday, in any language
-    # GMT+2, which dateutil takes for two hours west, and -0700 PDT.
-    r"(:\d\d(?:\.\d+)?(?: ?[AP]M)?+)\s*[A-Z]{2,5}\s*(?=[+-]\d)": r"\1 ",
-    r"(:\d\d(?:\.\d+)? ?(?:[AP]M ?)?[+-]\d\d:?\d\d)(?: +(?![AP]M\b)[A-Z]+\b)+": r"\1",
-}
-_MAIL_DAY = re.compile(rf"(\d\d?) ({'|'.join(MONTHS)}) ([1-9]\d{{3}})(?= \d\d:)")
+UNREADABLE = "unreadable date"
+MAY_BE_MILLISECONDS = "a short number among Unix milliseconds, which may be seconds"
+
 _ZONE_HOURS = {
     **dict.fromkeys(("UT", "UTC", "GMT", "Z", "WET"), 0),
     **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
     **{"WEST": 1, "BST": 1, "CET": 1, "MET": 1, "CEST": 2, "MEST": 2, "EET": 2, "EEST": 3},
     **{"MSK": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "HST": -10},
+    **{"GMT STANDARD TIME": 0, "GMT DAYLIGHT TIME": 1, "MET DST": 2},
 }
+_WINDOWS_ZONE = re.compile(r"(?=EAS|CEN|MOU|PAC)(\w)\w+ (?=STANDARD|DAYLIGHT)(\w)\w+ TIME")
+_FULL_DAY = r"[^:]*\d{4}|\d{4}[./-]\d\d?[./-]\d\d?"
+_ZONE = rf"(?: ?[AP]M)?(?: (?:{'|'.join(_ZONE_HOURS)}|[+-]\d{{4}})\b)?"
+# Applied in turn to text in capitals, by Python and by Polars, so no pattern may look around.
+RESPELLINGS = {
+    r"\([^()]*\)?": " ",  # a comment
+    "^[\\s\"'\ufeff]+|[\\s\"']+$": "",
+    rf"^({_FULL_DAY})[:-](\d\d:\d\d:)": r"\1 \2",  # as web servers log it
+    r"^(\d{8})(\d{4})": r"\1T\2",
+    rf"^({_FULL_DAY})[ T](\d\d)(\d\d)(\d\d)": r"\1 \2:\3:\4",  # 083000
+    rf"^({_FULL_DAY})[ T](\d\d)(\d\d)(\D|$)": r"\1 \2:\3\4",  # 0830
+    r"^([^:]*\d,?[ T]\d\d?)[.H](\d\d)[.M](\d\d)S?": r"\1:\2:\3",  # 8.30.00, as in Finland
+    r"^([^:]*\d,?[ T]\d\d?)[.H](\d\d)": r"\1:\2",  # 8.30 or 8h30
+    r"^([^:]*\d,? \d\d?|\d\d?|[^:]* AT \d\d?) ?([AP]\.?M\b)": r"\1:00 \2",  # 8 PM
+    rf"^({_FULL_DAY})[ T](\d\d)$": r"\1 \2:00",
+    r"^([^:]*)$": r"\1 00:00",
+    rf"^([A-Z, ]+\d\d?) +(\d+:[\d:.]+{_ZONE}) +(\d{{4}})\b": r"\1 \3 \2",  # as `date` prints it
+    rf"^(\d+:[\d:.]+{_ZONE}),? +(.+)": r"\2 \1",  # the clock comes first
+}
+_RESPELLINGS = [(re.compile(pattern), new) for pattern, new in RESPELLINGS.items()]
+
+# A day's words and numbers may stand between these signs. A last - or + would begin an offset.
+_DAY = re.compile(r"(?:[^\W\d]+\.?, *(?=\d\d? [A-Z]{3} \d{4}))?([\w\s,./'-]*[\s,T])")
+_ISO_DAY = re.compile(r"(\d{8}|\d{4}-?W\d\d-?\d)[ T]")
+_RANGE_OF_DAYS = re.compile(r"[A-Z.] +\d\d?-\d\d\b")  # Sep 15-16
+_TIME = re.compile(
+    r"""
+    (?P<hour> [01]?\d | 2[0-3] ) : (?P<minute> [0-5]\d | \d(?=:) )
+    (?: : (?P<second> [0-5]?\d ) (?: [.,:] (?P<fraction> \d+ ) )? )?
+    \ ? (?: (?P<half> [AP] ) \.?M\b\.? )?
+    [ ,]* (?P<zone> [A-Z][A-Z ]*? )?
+    \ ? (?: (?P<sign> \+?- | \+ | (?<=\ )(?=0\d[03]0\ ?$) )  # old Outlook writes +-0500
+            (?P<hours> [01]?\d | 2[0-3] ) (?: :? (?P<minutes> [0-5]\d ) (?: :00 )? )?
+            (?: \ (?![AP]M\b) [A-Z]+ )* )?
+    [ .,;]*
+    """,
+    re.VERBOSE,
+)
 
 
 class UnreadableDate(ValueError):
@@ -56,127 +84,129 @@ class AmbiguousDate(UnreadableDate):
     """A date such as 05/09/2001 can be read in more than one of the allowed orders."""
 
 
-def readings(text: str) -> dict[str, date]:
-    """What an all-digit date such as 05/09/2001 means in each order that makes sense of it."""
-    numeric = None if _YEAR_FIRST.search(text) else _year_last(text)
-    if not numeric:
-        return {}
-    found = {}
-    for order in ORDERS:
-        part = dict(zip(order, (numeric[1], numeric[3], numeric[4]), strict=True))
-        if len(part["y"]) >= 2 and len(part["d"]) <= 2:
-            year = int(part["y"]) if len(part["y"]) == 4 else _full_year(int(part["y"]))
-            try:
-                found[order] = date(year, int(part["m"]), int(part["d"]))
-            except ValueError:
-                continue
-    return found
-
-
-def _year_last(text: str) -> re.Match[str] | None:
-    return _NUMERIC.search(text) or _UNEVEN.match(text)
-
-
-def is_unix_time(text: str) -> bool:
-    return _UNIX_TIME.fullmatch(text) is not None
-
-
-def is_calendar_minute(text: str) -> bool:
-    """Whether twelve digits may be YYYYMMDDhhmm. They may also be milliseconds, in 1976."""
-    return len(text) == 12 and _CALENDAR_DIGITS.fullmatch(text) is not None
-
-
-def parse_date(text: str, orders: frozenset[str] = frozenset(ORDERS)) -> datetime:
+def parse_date(text: str, orders: Orders = ANY_ORDER) -> datetime:
     """The moment that `text` names, without a zone if it has none.
 
     Raises AmbiguousDate if `orders` allow more than one reading.
     """
-    text = re.sub(r"\([^()]*\)?", " ", text[:200]).strip("\ufeff \t\n\"'\xa0").upper()
-    if is_calendar_minute(text) and MILLISECONDS not in orders:
-        text = f"{text[:8]}T{text[8:]}"
-    elif is_unix_time(text):
-        return _unix_time(text)
-    if "@" in text:
-        raise UnreadableDate("unreadable date")
+    text = text[:200].strip()
     if re.fullmatch(r"\d{1,7}(?:[.,]\d+)?", text):
         raise UnreadableDate("a number in place of a date")
-    try:
-        if numeric := _YEAR_FIRST.search(text):
-            day = date(int(numeric[1]), int(numeric[3]), int(numeric[4]))
-        elif numeric := _year_last(text):
-            days = {day for order, day in readings(text).items() if order in orders}
-            if len(days) > 1:
-                raise AmbiguousDate("ambiguous date (see --date-order)")
-            [day] = days
-        if numeric:
-            text = f"{text[: numeric.start()]}{day.isoformat()}{text[numeric.end() :]}"
-        moment = _parse(text)
-        moment.utcoffset()  # raises if it is a day or more
-        return moment
-    except UnreadableDate:
-        raise
-    except (ValueError, ArithmeticError):
-        raise UnreadableDate("unreadable date") from None
+    if is_unix_time(text) and (IN_MILLISECONDS in orders or not is_calendar_minute(text)):
+        return _unix_time(text, IN_MILLISECONDS in orders)
+    day_text, time_text = _day_and_time(text)
+    return datetime.combine(parse_day(day_text, orders), _time(time_text))
 
 
-def _unix_time(text: str) -> datetime:
-    seconds = float(text) / (1000 if text.isdigit() and len(text) > 10 else 1)
-    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
-    if _CALENDAR_DIGITS.fullmatch(text) and moment > datetime.now(UTC) + timedelta(days=1):
+def is_unix_time(text: str) -> bool:
+    """Whether the text has as many digits as seconds or milliseconds since 1970 have."""
+    return re.fullmatch(f"{UNIX_SECONDS}|{UNIX_MILLISECONDS}", text) is not None
+
+
+def is_calendar_minute(text: str) -> bool:
+    """Whether twelve digits may be YYYYMMDDhhmm. They may also be milliseconds, in 1976."""
+    return len(text) == 12 and re.fullmatch(CALENDAR_DIGITS, text) is not None
+
+
+def _unix_time(text: str, in_milliseconds: bool) -> datetime:
+    if re.fullmatch(UNIX_MILLISECONDS, text):
+        return datetime.fromtimestamp(int(text) / 1000, UTC)
+    if in_milliseconds:  # it would be in the first months of 1970
+        raise UnreadableDate(MAY_BE_MILLISECONDS)
+    moment = datetime.fromtimestamp(float(text), UTC)
+    if re.fullmatch(CALENDAR_DIGITS, text) and moment > datetime.now(UTC):
         raise UnreadableDate("ten digits that may be YYYYMMDDhh or Unix time")
     return moment
 
 
-def _parse(text: str) -> datetime:
-    text = _DOTTED_TIME.sub(lambda time: time[0].replace(".", ":"), text, count=1)
-    text = _THREE_DIGIT_YEAR.sub(lambda year: f"{year[1]}{int(year[2]) + 1900}", text)
-    for pattern, replacement in _RESPELLINGS.items():
-        text = re.sub(pattern, replacement, text, count=1)
-    if day := _MAIL_DAY.match(text):  # spares dateutil, which takes ten times as long
-        text = f"{day[3]}-{MONTHS.index(day[2]) + 1:02}-{day[1]:0>2}{text[day.end() :]}"
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        moment = _parse_loosely(text)
-    if not is_one_moment(text):
-        raise UnreadableDate("unreadable date")
-    return moment
+def _day_and_time(text: str) -> tuple[str, str]:
+    text = text.upper()
+    for pattern, replacement in _RESPELLINGS:
+        if pattern.search(text):  # which is quicker than a `sub` that changes nothing
+            text = pattern.sub(replacement, text)
+    day = text.partition(":")[0].rstrip("0123456789")
+    return day, text[len(day) :]
 
 
-def _parse_loosely(text: str) -> datetime:
-    with warnings.catch_warnings(action="ignore"):
-        # dateutil fills in what is missing, so two defaults show whether anything was.
-        first, second = (
-            _parser().parse(text, default=datetime(year, month, day), tzinfos=_zone)
-            for year, month, day in ((2000, 1, 1), (2004, 3, 2))
-        )
-    if first.date() != second.date():
-        raise UnreadableDate("incomplete date")
-    # dateutil makes 2001 of the year 0001.
-    literal_year = re.search(r"(?<![\d:+.-])00\d\d(?![\d:])", text)
-    return first.replace(year=int(literal_year[0])) if literal_year else first
+def parse_day(text: str, orders: Orders = ANY_ORDER) -> date:
+    """The day that the text before a clock names, such as `5 Sep 2001 ` or `2001-09-05T`."""
+    days = {day for order, day in _days(text).items() if order in orders or not order}
+    if len(days) > 1:
+        raise AmbiguousDate("ambiguous date (see --date-order)")
+    if not days:
+        raise UnreadableDate(UNREADABLE)
+    return days.pop()
 
 
-def _zone(name: str | None, offset: int | None) -> int | None:
-    if offset is not None or name is None:
-        return offset
-    if name not in _ZONE_HOURS:
-        raise UnreadableDate("unknown time zone")
-    return _ZONE_HOURS[name] * 3600
+def readings(text: str) -> dict[str, date]:
+    """What a date such as 05/09/2001 means in each order. Empty if its spelling shows the order."""
+    days = _days(text) or _days(_day_and_time(text[:200])[0])
+    return {} if "" in days else days
 
 
-def _full_year(year: int) -> int:
-    return year + (2000 if year < 69 else 1900)
+@functools.lru_cache(50_000)
+def _days(text: str) -> dict[str, date]:
+    """The day in each order that makes sense of it. The order is "" if the spelling shows it."""
+    day = _DAY.fullmatch(text.upper())
+    if not day or _RANGE_OF_DAYS.search(day[1]):
+        return {}
+    with suppress(ValueError):
+        if iso := _ISO_DAY.fullmatch(day[1]):
+            return {"": date.fromisoformat(iso[1])}
+    words = re.findall(r"\d+|[^\W\d]+", day[1].removesuffix("T"))
+    fields = [word for word in words if word.isdigit() or not _is_filler(word)]
+    if len(fields) != 3:
+        return {}
+    if len(fields[0]) == 4 and fields[0].isdigit():
+        orders = {"": "ymd"}
+    elif all(map(str.isdigit, fields)):
+        orders = {order: order for order in ORDERS}
+    else:
+        orders = {"": "dmy" if fields[0].isdigit() else "mdy"}
+    days = {}
+    for name, order in orders.items():
+        with suppress(ValueError, OverflowError):
+            days[name] = _date(*(fields[order.index(field)] for field in "ymd"))
+    return days
+
+
+def _date(year: str, month: str, day: str) -> date:
+    is_named = not month.isdigit()
+    if len(year) not in ((2, 3, 4) if is_named else (2, 4)) or len(day) > 2:
+        raise ValueError
+    # Three digits count from 1900, as in RFC 5322. Two are 1969 to 2068.
+    century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
+    number = (_words().month(month) or 0) if is_named else int(month)
+    return date(century + int(year), number, int(day))
+
+
+def _is_filler(word: str) -> bool:
+    """Whether the word is a weekday, `at`, `of`, the `th` of `5th` or the like."""
+    return bool(_words().jump(word)) or _words().weekday(word) is not None
 
 
 @functools.cache
-def _parser() -> Any:
-    from dateutil.parser import parser, parserinfo
+def _words() -> Any:
+    from dateutil.parser import parserinfo
 
-    class FixedCentury(parserinfo):
-        """dateutil's own rule for two-digit years moves with today's date."""
+    return parserinfo()
 
-        def convertyear(self, year: int, century_specified: bool = False) -> int:
-            return year if century_specified or year >= 100 else _full_year(year)
 
-    return parser(FixedCentury())
+def _time(text: str) -> time:
+    parts = _TIME.fullmatch(" ".join(text.split()))
+    if not parts or (parts["half"] == "A" and int(parts["hour"]) > 12):
+        raise UnreadableDate(UNREADABLE)
+    hour, minute, second = (int(parts[name] or 0) for name in ("hour", "minute", "second"))
+    hour = {"A": hour % 12, "P": hour % 12 + 12}.get(parts["half"], hour)
+    microsecond = int((parts["fraction"] or "")[:6].ljust(6, "0"))
+    return time(hour, minute, second, microsecond, _zone(parts))
+
+
+def _zone(parts: re.Match[str]) -> timezone | None:
+    if parts["hours"]:  # an offset overrules the name of a zone
+        offset = timedelta(hours=int(parts["hours"]), minutes=int(parts["minutes"] or 0))
+        return timezone(-offset if "-" in parts["sign"] else offset)
+    name = _WINDOWS_ZONE.sub(r"\1\2T", parts["zone"] or "")
+    if name and name not in _ZONE_HOURS:
+        raise UnreadableDate("unknown time zone")
+    return timezone(timedelta(hours=_ZONE_HOURS[name])) if name else None

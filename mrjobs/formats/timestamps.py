@@ -1,44 +1,35 @@
 """Timestamps by the column, in any spelling that `dates.parse_date` reads.
 
-A timestamp is cut in three: `Wed, 5 Sep 2001 `, `08:30:00` and ` -0700 (PDT)`. Days and endings
-repeat, so Python reads each of them once, and Polars reads the clocks.
+`Wed, 5 Sep 2001 08:30:15 -0700` is cut into its day, its seconds, and the time `08:30 -0700`. Days
+and such times repeat, so Python reads each of them once, and Polars adds the seconds.
 """
 
 import functools
+import re
+import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import polars as pl
 
 from mrjobs.errors import UserError
 from mrjobs.formats import dates
+from mrjobs.formats.dates import ANY_ORDER as ANY_ORDER
+from mrjobs.formats.dates import Orders as Orders
+from mrjobs.formats.dates import UnreadableDate
 from mrjobs.formats.memo import Memo
 
-Orders = frozenset[str]
-ANY_ORDER: Orders = frozenset(dates.ORDERS)
-
 _DIGITS = "0123456789"
-_CLOCK = r"^(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.,][0-9]+)?)?$"
-# Spellings that are brought into the order day, clock, ending.
 _RESPELLINGS = {
-    r"^([0-9]{2}/[A-Za-z]{3}/[0-9]{4}):": "${1} ",  # as web servers log it
-    r"^([^:]*[0-9][ T][0-9]{1,2})\.([0-9]{2})\.([0-9]{2})$": "${1}:${2}:${3}",
-    r"^([^:]*[0-9][ T][0-9]{1,2})\.([0-9]{2})$": "${1}:${2}",
-    r"^([0-9]{4})([0-9]{2})([0-9]{2})T?([0-9]{2})([0-9]{2})([0-9]{2})(Z|[+-][0-9]{4})?$": (
-        "${1}-${2}-${3}T${4}:${5}:${6}${7}"
-    ),
-    r"^([A-Za-z ]+[0-9]{1,2}) +([0-9]+:[0-9:]+(?: [A-Z]+| [+-][0-9]{4})?) ([0-9]{4})$": (
-        "${1} ${3} ${2}"
-    ),
-    r"^([0-9]+:[0-9:]+(?: ?[AaPp][Mm])?),? +([0-9]+[./-][0-9]+[./-][0-9]+)$": "${2} ${1}",
+    pattern.replace(r"\d", "[0-9]"): re.sub(r"\\(\d)", r"${\1}", replacement)
+    for pattern, replacement in dates.RESPELLINGS.items()
 }
-# Numbers that start with 19 or 20 may be calendar digits, and are left to `parse_date`.
-_UNIX_SECONDS = r"^(?:[0-9]{9}|1[0-8][0-9]{8})(?:\.[0-9]{1,6})?$"
-_UNIX_MILLISECONDS = r"^(?:[3-9][0-9]{11}|1[0-9]{12})$"
-_ENDING = {"half": pl.Int64, "offset": pl.Int64, "is_read": pl.Boolean}  # half: 0 AM, 12 PM
+_AROUND_SECONDS = (
+    r"^(?<minute>[0-9]+:[0-9]{2}):(?<second>[0-5][0-9](?:[.,][0-9]+)?)(?<rest>|[^0-9:.,].*)$"
+)
+_TIME_OF_DAY = {"time": pl.String, "since_midnight": pl.Duration, "offset": pl.Duration}
 _STAMP = ["timestamp", "day", "clock_at"]
-_MOST_REMEMBERED = 50_000
 _CELLS_SAMPLED = 1000
 
 
@@ -68,8 +59,7 @@ class Timestamps:
             model = str(texts.filter(texts.str.contains(":", literal=True)).first() or "")
         if not model:  # no text has a clock
             return self._of_odd_texts.rows(texts, self._respelled_days)
-        width = len(model.partition(":")[0].rstrip(_DIGITS))
-        heads = texts.str.head(width)
+        heads = texts.str.head(len(model.partition(":")[0].rstrip(_DIGITS)))
         if self._of_parts.is_empty:  # a row for each head shows nearly all the days
             self._with_days(texts.gather(heads.arg_unique()))
         found = self._of_parts.known(heads).with_columns(timestamp=texts)[_STAMP]
@@ -81,30 +71,41 @@ class Timestamps:
                 found = _scattered(found, odd, rows)
         return found
 
+    def unix_times(self, texts: pl.Series) -> pl.Series:
+        """Texts of seconds or milliseconds since 1970 as times in UTC. Any other becomes null."""
+        patterns = dates.UNIX_SECONDS, dates.UNIX_MILLISECONDS, dates.CALENDAR_DIGITS
+        are_seconds, are_milliseconds, is_calendar = (
+            texts.str.contains(f"^{p}$") for p in patterns
+        )
+        number = texts.cast(pl.Float64, strict=False)
+        one_number = texts.filter(are_seconds | is_calendar).head(1).to_list()
+        if dates.IN_MILLISECONDS in self._orders_for(one_number):
+            scale = pl.when(are_milliseconds).then(1e3)
+        else:
+            scale = pl.when(is_calendar & (number > time.time())).then(None)
+            scale = scale.when(are_seconds).then(1e6).when(are_milliseconds).then(1e3)
+        microseconds = (pl.select(scale).to_series() * number).round().cast(pl.Int64)
+        return microseconds.cast(pl.Datetime("us", "UTC"))
+
     def _with_days(self, texts: pl.Series) -> pl.DataFrame:
         days = self._of_parts.rows(_day_parts(texts), self._days_of)
         return days.with_columns(timestamp=texts)[_STAMP]
 
     def _days_of(self, parts: pl.Series) -> pl.DataFrame:
         orders = self._orders_for(parts.to_list())
-        days = pl.Series([day_of(part, orders) for part in parts.to_list()], dtype=pl.Date)
+        days = pl.Series([_day(part, orders) for part in parts.to_list()], dtype=pl.Date)
         return pl.DataFrame({"day": days, "clock_at": parts.str.len_chars()})
 
     def _respelled_days(self, texts: pl.Series) -> pl.DataFrame:
-        return self._with_days(self._respelled(texts))
-
-    def _respelled(self, texts: pl.Series) -> pl.Series:
-        """Texts that start with their day. An unreadable one stays as it is."""
-        spelled = texts.str.strip_chars()
-        iso = unix_times(spelled).dt.replace_time_zone(None).dt.to_string("iso:strict") + "Z"
-        spelled = iso.fill_null(spelled)
+        """As `days`, for texts of any other spelling. An unreadable one stays as it is."""
+        unix = self.unix_times(texts.str.strip_chars()).dt.replace_time_zone(None)
+        spelled = texts.filter(unix.is_null()).str.head(200).str.to_uppercase()
         for pattern, replacement in _RESPELLINGS.items():
-            spelled = spelled.str.replace(pattern, replacement)
-        rest = self._with_days(spelled)["day"].is_null().arg_true()
-        written = texts.gather(rest).to_list()
-        orders = self._orders_for(written)
-        parsed = [one.isoformat() if (one := _parse(text, orders)) else text for text in written]
-        return spelled.scatter(rest, pl.Series(parsed, dtype=pl.String))
+            spelled = spelled.str.replace_all(pattern, replacement)
+        iso = unix.dt.to_string("iso:strict") + "Z"
+        found = self._with_days(iso.scatter(unix.is_null().arg_true(), spelled))
+        is_read = found["day"].is_not_null()
+        return found.with_columns(timestamp=found["timestamp"].zip_with(is_read, texts))
 
 
 class DayOrder:
@@ -133,15 +134,15 @@ class DayOrder:
                     f"{self._name}: nothing in the file shows how to read the date "
                     f"{text.strip()!r}.\nAdd {options}."
                 )
-        if any(map(dates.is_calendar_minute, texts)) and self._counts_milliseconds:
-            return self._orders | {dates.MILLISECONDS}
+        if any(map(dates.is_unix_time, texts)) and self._counts_milliseconds:
+            return self._orders | {dates.IN_MILLISECONDS}
         return self._orders
 
     @functools.cached_property
     def _counts_milliseconds(self) -> bool:
-        """Whether most of the first cells can only be milliseconds since 1970."""
+        """Whether most of the long numbers among the first cells can only be milliseconds."""
         first = next(self._all_texts()).head(_CELLS_SAMPLED)
-        numbers = first.filter(first.str.contains("^[0-9]{12,13}$"))
+        numbers = first.filter(first.str.contains("^-?[0-9]{11,13}$"))
         return 2 * sum(map(dates.is_calendar_minute, numbers)) < len(numbers)
 
     def _settle(self) -> None:
@@ -187,21 +188,28 @@ def moments(stamps: pl.DataFrame) -> pl.DataFrame:
 
     The clock is null where the text is unreadable, and the offset where it names no zone.
     """
-    texts = stamps["timestamp"]
-    times = texts.str.slice(stamps["clock_at"])
-    ending_at = times.str.find("[^0-9:.,]").fill_null(times.str.len_bytes())
-    clocks, endings = times.str.head(ending_at), times.str.slice(ending_at)
-    meanings = Memo().rows(
-        endings, lambda new: pl.DataFrame(map(_ending, new), _ENDING, orient="row")
+    times = stamps["timestamp"].str.slice(stamps["clock_at"])
+    parts = times.str.extract_groups(_AROUND_SECONDS).struct.unnest()
+    second = pl.col("second").str.head(9).str.replace(",", ".", literal=True).cast(pl.Float64)
+    parts = parts.hstack([times, stamps["day"]]).select(
+        "day",
+        time=pl.coalesce(pl.concat_str("minute", "rest"), "timestamp"),
+        seconds=(second.fill_null(0) * 1e6).round().cast(pl.Duration("us")),
     )
-    parts = clocks.str.splitn(":", 3).struct.unnest()
-    rows = pl.DataFrame([*parts, *meanings, clocks.alias("text"), stamps["day"]])
-    found = rows.select(clock=_CLOCK_OF_PARTS, offset="offset")
-    if found["clock"].null_count() > stamps["day"].null_count():
-        missed = (found["clock"].is_null() & stamps["day"].is_not_null()).arg_true()
-        odd = [_on_its_day(*row) for row in stamps[missed].select("timestamp", "day").iter_rows()]
-        found = _scattered(found, missed, pl.DataFrame(odd, found.schema, orient="row"))
-    return found
+    read = map(_time_of_day, parts["time"].unique().drop_nulls().to_list())
+    minutes = pl.DataFrame(filter(None, read), _TIME_OF_DAY, orient="row")
+    clock = pl.col("day").cast(pl.Datetime("us")) + pl.col("since_midnight") + pl.col("seconds")
+    parts = parts.join(minutes, "time", "left", maintain_order="left")
+    return parts.select(clock=clock, offset=pl.col("offset").dt.total_seconds())
+
+
+@functools.lru_cache(50_000)
+def _time_of_day(text: str) -> tuple[str, timedelta, timedelta | None] | None:
+    try:
+        moment = dates.parse_date(f"2000-01-01 {text}")
+    except UnreadableDate:
+        return None
+    return text, moment.replace(tzinfo=None) - datetime(2000, 1, 1), moment.utcoffset()
 
 
 def _scattered(frame: pl.DataFrame, places: pl.Series, rows: pl.DataFrame) -> pl.DataFrame:
@@ -211,8 +219,9 @@ def _scattered(frame: pl.DataFrame, places: pl.Series, rows: pl.DataFrame) -> pl
 def instants(moments: pl.DataFrame, zone: str | None = None) -> pl.Series:
     """The moments, in UTC. One without an offset is taken to be in `zone`, or in UTC."""
     clocks, offsets = moments["clock"], moments["offset"]
-    shifted = clocks.cast(pl.Int64) - (offsets if zone else offsets.fill_null(0)) * 1_000_000
-    found = shifted.cast(pl.Datetime("us", "UTC"))
+    offset = pl.col("offset") if zone else pl.col("offset").fill_null(0)
+    in_utc = (pl.col("clock") - pl.duration(seconds=offset)).dt.replace_time_zone("UTC")
+    found = moments.select(in_utc).to_series()
     if zone is None or not offsets.has_nulls():
         return found
 
@@ -251,77 +260,19 @@ def as_iso(moments: pl.DataFrame) -> pl.Series:
     return clocks + zones
 
 
-@functools.lru_cache(_MOST_REMEMBERED)
+@functools.lru_cache(50_000)
 def why_unreadable(text: str, orders: Orders = ANY_ORDER) -> str:
+    """Why a text got no moment, as one of a few fixed phrases."""
     try:
         dates.parse_date(text, orders)
-    except dates.UnreadableDate as error:
+    except UnreadableDate as error:
         return str(error)
-    return "unreadable date"
+    # It is readable alone, so the rest of its column is the cause.
+    return dates.MAY_BE_MILLISECONDS if dates.is_unix_time(text.strip()) else dates.UNREADABLE
 
 
-def _clock_of_parts() -> pl.Expr:
-    hour, minute = (pl.col(f"field_{n}").cast(pl.Int64, strict=False) for n in (0, 1))
-    second = pl.col("field_2").str.head(9).str.replace(",", ".", literal=True)
-    microsecond = (second.cast(pl.Float64, strict=False) * 1e6).round().cast(pl.Int64, strict=False)
-    half = pl.col("half")
-    is_read = pl.col("is_read") & pl.col("text").str.contains(_CLOCK)
-    minutes = pl.coalesce(hour % 12 + half, hour) * 60 + minute
-    since_1970 = (pl.col("day").cast(pl.Int64) * 1440 + minutes) * 60_000_000
-    clock = (since_1970 + microsecond.fill_null(0)).cast(pl.Datetime("us"))
-    return pl.when(is_read & (half.is_null() | hour.is_between(1, 12))).then(clock)
-
-
-_CLOCK_OF_PARTS = _clock_of_parts()
-
-
-def unix_times(texts: pl.Series) -> pl.Series:
-    """Texts of seconds or milliseconds since 1970 as times in UTC. Any other becomes null."""
-    text = pl.col("text")
-    number = text.cast(pl.Float64, strict=False)
-    seconds = pl.when(text.str.contains(_UNIX_SECONDS)).then(number * 1e6)
-    scaled = seconds.when(text.str.contains(_UNIX_MILLISECONDS)).then(number * 1e3)
-    moments = scaled.round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
-    return texts.to_frame("text").select(moments).to_series()
-
-
-def day_of(part: str, orders: Orders = ANY_ORDER) -> date | None:
-    """The day that the text before a clock names."""
-    is_no_gap = part.endswith(("+", "-")) or (part[-1:].isalpha() and part[-1] != "T")
-    noon = None if is_no_gap else _parse(part + "12:00:00", orders)
-    return noon.date() if noon and noon.hour == 12 and not noon.tzinfo else None
-
-
-@functools.lru_cache(_MOST_REMEMBERED)
-def _ending(text: str) -> tuple[int | None, int | None, bool]:
-    """What the text after a clock does to it, as two trial clocks show."""
-    one, twelve = (_parse(f"2001-01-02 {hour}:00:00{text}", ANY_ORDER) for hour in ("01", "12"))
-    halves = {
-        ("01:00:00", "12:00:00"): None,
-        ("01:00:00", "00:00:00"): 0,
-        ("13:00:00", "12:00:00"): 12,
-    }
-    if not (one and twelve and one.date() == twelve.date() == date(2001, 1, 2)):
-        return None, None, False
-    clocks = str(one.time()), str(twelve.time())
-    return halves.get(clocks), _offset(one), clocks in halves
-
-
-def _on_its_day(text: str, day: date) -> tuple[datetime | None, int | None]:
-    for order in dates.ORDERS:
-        if (moment := _parse(text, frozenset([order]))) and moment.date() == day:
-            return moment.replace(tzinfo=None), _offset(moment)
-    return None, None
-
-
-def _offset(moment: datetime) -> int | None:
-    offset = moment.utcoffset()
-    return None if offset is None else int(offset.total_seconds())
-
-
-@functools.lru_cache(_MOST_REMEMBERED)
-def _parse(text: str, orders: Orders) -> datetime | None:
+def _day(text: str, orders: Orders) -> date | None:
     try:
-        return dates.parse_date(text, orders)
-    except dates.UnreadableDate:
+        return dates.parse_day(text, orders)
+    except UnreadableDate:
         return None

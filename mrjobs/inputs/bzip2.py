@@ -5,13 +5,12 @@ a header and an end. cramjam then takes half the time of Python's `bz2`.
 """
 
 import os
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import BinaryIO, NamedTuple
 
 import cramjam
 
+from mrjobs.inputs.threads import overlapped
 from mrjobs.storage.store import reader_of
 
 _BLOCK, _END = 0x314159265359, 0x177245385090  # 48 bits, before a checksum of 32
@@ -33,13 +32,14 @@ class _Bits(NamedTuple):
 
 
 def open(packed: BinaryIO) -> BinaryIO:
+    """The plain bytes of a bzip2 file, as `bz2.open` gives them."""
     return reader_of(_blocks(packed))
 
 
 def _blocks(packed: BinaryIO) -> Iterator[bytes]:
     checksum, failed, bits = 0, None, _Bits(0, 0)
-    for bits, outcome in _in_parallel(_sections(packed)):
-        data = outcome.result()
+    sections = _sections(packed)
+    for bits, data in overlapped(lambda one: (one, _decompressed(one)), sections, _THREADS):
         if failed:  # a block may hold a marker by chance, about once in 20 TB
             bits = _Bits(failed.value << bits.length | bits.value, failed.length + bits.length)
             if (data := _decompressed(bits)) is None:
@@ -57,16 +57,6 @@ def _blocks(packed: BinaryIO) -> Iterator[bytes]:
     after_the_end = bits.value & ((1 << max(0, bits.length - 80) // 8 * 8) - 1)
     if bits.at(0, 48) != _END or after_the_end:
         raise EOFError
-
-
-def _in_parallel(sections: Iterator[_Bits]) -> Iterator[tuple[_Bits, Future[bytes | None]]]:
-    begun: deque[tuple[_Bits, Future[bytes | None]]] = deque()
-    with ThreadPoolExecutor(_THREADS) as threads:
-        for bits in sections:
-            begun.append((bits, threads.submit(_decompressed, bits)))
-            if len(begun) > _THREADS:
-                yield begun.popleft()
-        yield from begun
 
 
 def _decompressed(bits: _Bits) -> bytes | None:

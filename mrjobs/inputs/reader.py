@@ -12,7 +12,7 @@ from mrjobs.inputs.tally import Tally
 class Reader:
     """Turns files into the records of a job that sets it as `READS`. It must keep no state."""
 
-    # Whether it sets `context.prefilter`. To ask every file's size would then add a sixth to a run.
+    # Whether it sets `context.takes_file`. Listing every file's size would then add a sixth.
     PREFILTERS_FILES = False
     NEEDS_EVERY_FILE = False  # in `plan`, even in a trial
 

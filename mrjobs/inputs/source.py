@@ -42,11 +42,9 @@ class Context:
     # Tells the job which file it reads. Without it, one record may hold the lines of several.
     announce: "Callable[[Source], None] | None" = None
     source: "Source | None" = None  # the one being read, for error messages
-    # From the first bytes of a file among many, it may count and drop the file's one record.
-    # That halves the time of a job that wants four days out of two years of mail files.
-    prefilter: Callable[[bytes], bool] | None = None
-    # Given the name and bytes of a tarball's small member, it may count and keep its one record.
-    takes_member: Callable[[str, bytes], bool] | None = None
+    # Given the name and first bytes of a file among many, it may count and keep the file's one
+    # record, and say so. For small mail files, that halves the time of a run.
+    takes_file: Callable[[str, bytes], bool] | None = None
     uncounted: int = 0  # grows for a file that is put off, or is sound but has no records
 
     @property

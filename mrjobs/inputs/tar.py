@@ -6,6 +6,7 @@ archive that is cut between two members for a whole one.
 
 import io
 import re
+import struct
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,9 +15,12 @@ from isal.isal_zlib import adler32
 from mrjobs.errors import UserError
 
 _RECORD = 512
+# Name, size, checksum, kind, a link's target, the format's mark, and the name's first folders.
+_HEADER = struct.Struct("100s 24x 12s 12x 8s B 100s 6s 82x 155s 12x")
 _BUFFER = 1 << 20
-_FILE, _HARD_LINK, _FOLDER, _SPARSE = b"0\x007", b"1", b"5D", b"S"
-_ABOUT_NEXT_MEMBER, _ABOUT_ARCHIVE = b"xLK", b"gV"
+_FILE, _FOLDER, _ABOUT_ARCHIVE = b"0\x007", b"5D", b"gV"
+_HARD_LINK, _SPARSE, _PAX_FIELDS = b"1Sx"
+_LONG_NAMES = {ord("L"): b"path", ord("K"): b"linkpath"}  # of the next member, as GNU writes them
 _PAX_FIELD = re.compile(rb"^\d+ (path|linkpath|size|GNU\.sparse)[^=]*=(.*)$", re.MULTILINE)
 
 
@@ -45,40 +49,40 @@ def members(stream: Any, archive: str) -> Iterator[tuple[str, str | None, Any]]:
             continue
         if len(header) < _RECORD:
             break
-        size, kind = _size(header, extended, archive), header[156]
+        name, stated_size, checksum, kind, target, mark, folders = _HEADER.unpack(header)
+        try:
+            _verify(header, checksum)
+            size = abs(int(extended[b"size"])) if b"size" in extended else _number(stated_size)
+        except ValueError:
+            raise UserError(
+                f"{archive} is a damaged tar archive. Get a sound copy of it."
+            ) from None
         padding = -size % _RECORD
-        content: Any
-        if size <= _BUFFER:
-            content = _read(stream, size + padding, archive)[:size]
-        else:
-            content = _Content(stream, size, archive)
+        content: Any = (
+            _read(stream, size, archive) if size <= _BUFFER else _Content(stream, size, archive)
+        )
 
-        if kind in _ABOUT_NEXT_MEMBER:
-            text = as_stream(content).read(_BUFFER)
-            if kind == ord("x"):
-                extended.update(_PAX_FIELD.findall(text))
-            else:
-                extended[b"path" if kind == ord("L") else b"linkpath"] = text.rstrip(b"\0")
+        if kind == _PAX_FIELDS:
+            extended.update(_PAX_FIELD.findall(as_stream(content).read(_BUFFER)))
+        elif kind in _LONG_NAMES:
+            extended[_LONG_NAMES[kind]] = as_stream(content).read(_BUFFER)
         elif kind not in _ABOUT_ARCHIVE:
-            name = header[:100].partition(b"\0")[0]
-            if header[345] and header[262] == 0:
-                name = header[345:500].partition(b"\0")[0] + b"/" + name
-            path = extended.get(b"path", name).decode("utf-8", "surrogateescape")
-            if kind in _SPARSE or b"GNU.sparse" in extended:
+            if folders[0] and mark == b"ustar\0":
+                name = folders.partition(b"\0")[0] + b"/" + name
+            path = _text(extended.get(b"path", name))
+            if kind == _SPARSE or b"GNU.sparse" in extended:
                 raise UserError(f"{archive}/{path} is a sparse file. Unpack the archive first.")
             if kind in _FILE:
                 yield path, None, content
-            elif kind in _HARD_LINK:
-                target = extended.get(b"linkpath", header[157:257].partition(b"\0")[0])
-                yield path, target.decode("utf-8", "surrogateescape"), None
+            elif kind == _HARD_LINK:
+                yield path, _text(extended.get(b"linkpath", target)), None
             elif kind not in _FOLDER:
                 yield path, None, None
             extended.clear()
 
-        if size > _BUFFER:
-            while content.read(_BUFFER):
-                pass
-            _read(stream, padding, archive)
+        while size > _BUFFER and content.read(_BUFFER):
+            pass
+        stream.read(padding)
     if not has_ended:
         raise _cut_short(archive)
 
@@ -95,21 +99,21 @@ def _read(stream: Any, size: int, archive: str) -> bytes:
     return data
 
 
-def _size(header: bytes, extended: dict[bytes, bytes], archive: str) -> int:
-    try:
-        # The checksum is the sum of the header's bytes, with spaces in its own place.
-        # Adler-32's low half is one more than such a sum, and far quicker than sum().
-        stored = header[148:156]
-        total = (adler32(header) & 0xFFFF) - (adler32(stored) & 0xFFFF) + 8 * 32
-        if (total - int(stored.strip(b"\0 "), 8)) % 65521:
-            raise ValueError
-        if b"size" in extended:
-            return abs(int(extended[b"size"]))
-        if header[124] == 0x80:
-            return int.from_bytes(header[125:136])
-        return abs(int(header[124:136].strip(b"\0 ") or b"0", 8))
-    except ValueError:
-        raise UserError(f"{archive} is a damaged tar archive. Get a sound copy of it.") from None
+def _verify(header: bytes, checksum: bytes) -> None:
+    """The checksum is the sum of the header's bytes, with spaces in its own place."""
+    # Adler-32's low half is one more than such a sum, and far quicker than sum().
+    total = (adler32(header) & 0xFFFF) - (adler32(checksum) & 0xFFFF) + 8 * 32
+    if (total - int(checksum.strip(b"\0 "), 8)) % 65521:
+        raise ValueError
+
+
+def _number(field: bytes) -> int:
+    is_binary = field[0] == 0x80  # as GNU writes sizes from 8 GiB
+    return int.from_bytes(field[1:]) if is_binary else abs(int(field.strip(b"\0 ") or b"0", 8))
+
+
+def _text(field: bytes) -> str:
+    return field.partition(b"\0")[0].decode("utf-8", "surrogateescape")
 
 
 def _cut_short(archive: str) -> UserError:

@@ -6,20 +6,22 @@ import io
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import chain, repeat, takewhile
 from typing import Any
 
 from mrjobs.errors import UserError
 from mrjobs.inputs import committed, hadoop_codecs, tar
-from mrjobs.inputs.source import BLOCK_SIZE, HEAD_SIZE, Source
+from mrjobs.inputs.source import HEAD_SIZE, Source
+from mrjobs.inputs.tally import FILES
+from mrjobs.inputs.threads import overlapped
 from mrjobs.storage.signatures import OFFICE_FILE, OFFICE_ZIP
 from mrjobs.storage.store import reader_of
 
 MAX_DEPTH = 6
-_PACKED_CHUNK = 1 << 18
+_PACKED_CHUNK, _PLAIN_CHUNK = 1 << 18, 1 << 20
 
 ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _CODECS = {"gzip": "isal.igzip", "bzip2": "mrjobs.inputs.bzip2", "xz": "lzma", "zstd": ZSTD}
@@ -55,13 +57,13 @@ def unpack(source: Source, depth: int = 0, is_included: bool = False) -> Iterato
         return bool(folder) and selection.skips_path(source.name + "/", folder)
 
     def is_wanted(member: str) -> bool:
-        path = f"{source.name}/{member}"
+        path, name = f"{source.name}/{member}", member.rpartition("/")[2]
         committed.refuse_in_archive(path, selection.excludes)
-        name = member.rpartition("/")[2]
-        if skips_folder(member.removesuffix(name)):
+        if skips_folder(member.removesuffix(name)) or selection.skips(
+            path.removesuffix(name), name
+        ):
             return False
-        is_skipped = selection.skips(path.removesuffix(name), name)
-        return not is_skipped and (is_included or selection.takes(path))
+        return is_included or selection.takes(path)
 
     if codec or kind in _CODECS:
         inside = _decompress(source, codec or importlib.import_module(_CODECS[str(kind)]).open)
@@ -80,47 +82,13 @@ def _rejoined(source: Source) -> io.BufferedReader:
     return reader_of(chain([source.first_bytes], rest), _PACKED_CHUNK)
 
 
-class _Decoded:
-    """A decompressing stream whose many kinds of failure all name the file."""
-
-    def __init__(self, stream: Any, name: str) -> None:
-        self._stream, self._name = stream, name
-
-    def read(self, size: int) -> bytes:
-        with blaming(self._name):
-            return bytes(self._stream.read(size))
-
-
-class _ReadAhead:
-    """Decompresses the next block in a thread while the job parses this one."""
-
-    def __init__(self, stream: _Decoded) -> None:
-        from concurrent.futures import ThreadPoolExecutor
-
-        self._stream, self.thread, self._block = stream, ThreadPoolExecutor(1), io.BytesIO()
-        self._next = self.thread.submit(stream.read, BLOCK_SIZE)
-
-    def read(self, size: int) -> bytes:
-        data = self._block.read(size)
-        while len(data) < size and (block := self._next.result()):
-            self._next = self.thread.submit(self._stream.read, BLOCK_SIZE)
-            self._block = io.BytesIO(block)
-            data += self._block.read(size - len(data))
-        return data
-
-
-def _decoded(
-    outer: Source, name: str, stream: _Decoded, reopen: Reopen, named: bool = False
-) -> Iterator[Source]:
-    first = stream.read(HEAD_SIZE)
-    if len(first) < HEAD_SIZE:
-        yield _inner(outer, name, first, stream, reopen, named)
-        return
-    ahead = _ReadAhead(stream)
-    with ahead.thread:
-        yield _inner(outer, name, first, ahead, reopen, named)
-        while ahead.read(BLOCK_SIZE):  # the checksum is at the end, and a reader may stop early
-            pass
+def _read_ahead(decompressing: Any, name: str) -> Generator[bytes, None, None]:
+    """The plain bytes. A thread decompresses the next chunk while the job parses this one."""
+    with blaming(name):
+        yield (first := decompressing.read(HEAD_SIZE))
+        if len(first) == HEAD_SIZE:
+            with closing(overlapped(decompressing.read, repeat(_PLAIN_CHUNK), 1)) as chunks:
+                yield from takewhile(bool, chunks)
 
 
 @contextmanager
@@ -137,34 +105,36 @@ def blaming(name: str) -> Iterator[None]:
         raise UserError(f"{name} {problem}. Get a sound copy of it.") from None
 
 
-def _inner(
-    outer: Source, name: str, first: bytes, stream: Any, reopen: Reopen, named: bool = False
-) -> Source:
-    return Source(name, outer.split, outer.context, first, stream, reopen, named)
+def _inner(outer: Source, name: str, stream: Any, reopen: Reopen) -> Source:
+    named = outer.named and name == outer.name
+    return Source(name, outer.split, outer.context, stream.read(HEAD_SIZE), stream, reopen, named)
+
+
+def _decoded(outer: Source, name: str, decompressing: Any, reopen: Reopen) -> Iterator[Source]:
+    """The file that a stream decompresses to. `reopen` gives another such stream."""
+
+    @contextmanager
+    def again() -> Iterator[Any]:
+        with reopen() as stream, closing(_read_ahead(stream, name)) as chunks:
+            yield reader_of(chunks)
+
+    with closing(_read_ahead(decompressing, name)) as chunks:
+        yield _inner(outer, name, reader_of(chunks), again)
+        for _ in chunks:  # the checksum is at the end, and a reader may stop early
+            pass
 
 
 def _decompress(source: Source, decompressed: Callable[[Any], Any]) -> Iterator[Source]:
     @contextmanager
-    def reopen() -> Iterator[_Decoded]:
+    def reopen() -> Iterator[Any]:
         with source.reopen() as packed:
-            yield _Decoded(decompressed(packed), source.name)
+            yield decompressed(packed)
 
-    stream = _Decoded(decompressed(_rejoined(source)), source.name)
-    yield from _decoded(source, source.name, stream, reopen, source.named)
+    return _decoded(source, source.name, decompressed(_rejoined(source)), reopen)
 
 
 def _unzip(source: Source, is_wanted: Callable[[str], bool]) -> Iterator[Source]:
     import zipfile
-
-    @contextmanager
-    def open_member(member: zipfile.ZipInfo) -> Iterator[_Decoded]:
-        name = f"{source.name}/{member.filename}"
-        if member.flag_bits & 1:
-            raise UserError(f"{name} is encrypted. Unpack it first, or use --exclude.")
-        with blaming(name):
-            stream = archive.open(member)
-        with stream:
-            yield _Decoded(stream, name)
 
     with source.binary() as file:
         with blaming(source.name):
@@ -172,10 +142,14 @@ def _unzip(source: Source, is_wanted: Callable[[str], bool]) -> Iterator[Source]
         if not _IN_DOCUMENTS.isdisjoint(archive.namelist()):
             source.refuse(OFFICE_FILE.name, str(OFFICE_FILE.advice))
         for member in archive.infolist():
-            if not member.filename.endswith("/") and is_wanted(member.filename):
-                with open_member(member) as stream:
-                    name, reopen = f"{source.name}/{member.filename}", partial(open_member, member)
-                    yield from _decoded(source, name, stream, reopen)
+            if member.filename.endswith("/") or not is_wanted(member.filename):
+                continue
+            name = f"{source.name}/{member.filename}"
+            if member.flag_bits & 1:
+                raise UserError(f"{name} is encrypted. Unpack it first, or use --exclude.")
+            with blaming(name):
+                stream = archive.open(member)
+            yield from _decoded(source, name, stream, partial(archive.open, member))
 
 
 def _untar(source: Source, is_wanted: Callable[[str], bool]) -> Iterator[Source]:
@@ -185,16 +159,17 @@ def _untar(source: Source, is_wanted: Callable[[str], bool]) -> Iterator[Source]
             members = tar.members(stream, source.name)
             yield next(tar.as_stream(content) for name, _, content in members if name == wanted)
 
-    takes = source.context.takes_member
+    takes = source.context.takes_file
     links: dict[str, list[str]] = defaultdict(list)
     for name, target, content in tar.members(_rejoined(source), source.name):
         if not is_wanted(name):
             continue
         if content is not None:
             path = f"{source.name}/{name}"
-            if not (takes and isinstance(content, bytes) and takes(path, content)):
-                stream = tar.as_stream(content)
-                yield _inner(source, path, stream.read(HEAD_SIZE), stream, partial(reopen, name))
+            if takes and isinstance(content, bytes) and takes(path, content):
+                source.tally.counters[FILES] += 1
+            else:
+                yield _inner(source, path, tar.as_stream(content), partial(reopen, name))
         elif target is not None:
             links[target].append(name)
         else:
@@ -206,8 +181,7 @@ def _untar(source: Source, is_wanted: Callable[[str], bool]) -> Iterator[Source]
         for name, _, content in tar.members(stream, source.name):
             if content is not None and name in links:
                 again = partial(reopen, name)
-                with _inner(source, name, b"", tar.as_stream(content), again).binary() as copy:
+                with _inner(source, name, tar.as_stream(content), again).binary() as copy:
                     for link in links.pop(name):
                         copy.seek(0)
-                        first = copy.read(HEAD_SIZE)
-                        yield _inner(source, f"{source.name}/{link}", first, copy, again)
+                        yield _inner(source, f"{source.name}/{link}", copy, again)

@@ -7,8 +7,11 @@ from datetime import date, datetime, timedelta, timezone
 import polars as pl
 import pytest
 
+from mrjobs import Job, SortStep, Tables
+from mrjobs.enron import EnronContacts
 from mrjobs.formats import dates, timestamps
 from mrjobs.formats.timestamps import Timestamps
+from tests.support import run
 
 MONTH_FIRST = frozenset(["mdy"])
 SPELLINGS = [
@@ -81,13 +84,14 @@ def test_known_values():
 
 
 def test_python_reads_each_day_once_and_not_each_row(monkeypatch):
-    calls, parse = [], dates.parse_date
-    monkeypatch.setattr(dates, "parse_date", lambda *given: calls.append(given) or parse(*given))
+    calls, parse = [], dates.parse_day
+    monkeypatch.setattr(dates, "parse_day", lambda *given: calls.append(given) or parse(*given))
     rng = random.Random(1)
-    for spelling in SPELLINGS[:-1]:
+    for spelling in SPELLINGS:
         calls.clear()
-        column([moment(rng).strftime(spelling) for _ in range(1000)])
-        assert len(calls) < 60, spelling
+        texts = pl.Series([moment(rng).strftime(spelling) for _ in range(1000)])
+        assert Timestamps(MONTH_FIRST).days(texts)["day"].null_count() == 0
+        assert 0 < len(calls) < 60, spelling
 
 
 def test_twelve_digits_are_milliseconds_or_a_calendar_minute_as_their_column_is():
@@ -100,3 +104,27 @@ def test_twelve_digits_are_milliseconds_or_a_calendar_minute_as_their_column_is(
     in_1976 = [date(1976, 4, 26), date(1976, 4, 27), date(1976, 4, 28)]
     assert days(199411200000 - day, 199411200000, 199411200000 + day) == in_1976
     assert days(199411200000, 199411210830) == [date(1994, 11, 20), date(1994, 11, 21)]
+
+
+@pytest.mark.parametrize("later", ["999678600000", "10368000000"])
+def test_milliseconds_of_early_1970_are_not_taken_for_seconds(later, tmp_path):
+    class Times(Job):
+        READS = Tables(at=datetime)
+
+        def steps(self):
+            return [SortStep("at")]
+
+    february = "2678400000"
+    table = f"at,from,to\n{february},a@enron.com,b@x.org\n"
+    assert run(Times, stdin=table.encode()).out.startswith("2054-11-16")
+    table = f"{table}{later},a@enron.com,b@x.org\n".encode()
+    for job in Times, EnronContacts:
+        assert "a short number among Unix milliseconds" in run(job, stdin=table).error
+
+
+def test_python_reads_each_minute_once_and_not_each_row(monkeypatch):
+    calls, parse = [], dates.parse_date
+    monkeypatch.setattr(dates, "parse_date", lambda *given: calls.append(given) or parse(*given))
+    texts = [f"2001-09-05T08:{n % 5:02}:{n % 59:02}.{n:06}+01:45" for n in range(1, 1000)]
+    assert column(texts) == texts
+    assert len(calls) == 5

@@ -97,7 +97,7 @@ HEADERS = {
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("many_files", [0, 5000])
-def test_the_prefilter_drops_only_what_a_full_reading_would(
+def test_small_mail_files_are_read_alike_however_they_are_listed(
     tmp_path, monkeypatch, many_files, line_end
 ):
     monkeypatch.setattr(folders, "MANY_FILES", many_files)
@@ -114,7 +114,7 @@ def test_the_prefilter_drops_only_what_a_full_reading_would(
         assert re.search(rf" {len(HEADERS[fate])}  \w+: {fate}", outcome.stderr)
 
 
-def test_a_folder_whose_mail_is_all_dropped_by_the_prefilter_is_readable(tmp_path, monkeypatch):
+def test_a_folder_whose_mail_is_all_outside_the_dates_is_readable(tmp_path, monkeypatch):
     monkeypatch.setattr(folders, "MANY_FILES", 0)
     for name, date in (("a", INSIDE), ("b", OUTSIDE)):
         (tmp_path / name).mkdir()

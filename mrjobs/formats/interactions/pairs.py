@@ -14,49 +14,32 @@ from mrjobs.inputs.source import NOT_TEXT, where
 PLACE = ["file", "counted_from", "line"]  # the columns that tell records apart
 Unreadable = Callable[[str, str, str], None]  # takes a reason, a place and the text at fault
 
-_PLAIN = f"^{PLAIN_ADDRESS}$"
-_PLAIN_LIST = rf"^[\s,;]*(?:{PLAIN_ADDRESS}(?:[\s,;]+|$))*$"
 _UNTIDY_SUBJECT = r"=\?|^ | $|  |[^ -~]"
 _NO_SUBJECTS = "\\N"  # as `--extract --subjects` writes a row of a table that had none
 _LONGEST_REMEMBERED = 200
 _UNREADABLE = "\ufffd"  # stands for a byte that is not text in the input's encoding
+
+_remembered = functools.lru_cache(50_000)(addresses)
 
 
 def pairs(mail: pl.DataFrame) -> pl.DataFrame:
     """Turn messages into a row for each sender and recipient, in lower case or else null."""
     for column, most in (("sender", 1), ("recipient", None)):
         cells = mail[column].unique()
-        cells = cells.filter(~cells.str.contains(_PLAIN))
-        if cells.is_empty():
+        odd = cells.filter(~cells.str.contains(f"^{PLAIN_ADDRESS}$"))
+        if odd.is_empty():
             continue
-        found = _address_lines(cells, most)
-        changed = cells.ne_missing(found)
-        if changed.any():
-            rows = mail[column].is_in(cells.filter(changed).implode()).arg_true()
-            texts = mail[column].gather(rows).replace_strict(cells, found)
-            mail = mail.with_columns(mail[column].clone().scatter(rows, texts))
-        if found.str.contains("\n", literal=True).any():
+        found = ["\n".join(_addresses(cell)[:most]) or None for cell in odd.to_list()]
+        lines = pl.Series(found, dtype=pl.String)
+        places = mail[column].cast(pl.Enum(odd), strict=False).to_physical()
+        mail = mail.with_columns(mail[column].zip_with(places.is_null(), lines.gather(places)))
+        if lines.str.contains("\n", literal=True).any():
             mail = mail.with_columns(pl.col(column).str.split("\n")).explode(column)
     return mail
 
 
-def _address_lines(cells: pl.Series, most: int | None) -> pl.Series:
-    """The addresses in each cell, one on a line."""
-    lines = cells.str.to_lowercase()
-    is_list = lines.str.contains(_PLAIN_LIST)
-    several = (is_list & lines.str.contains(r"[\s,;]")).arg_true()
-    if len(several):
-        lists = lines.gather(several).str.extract_all(r"[^\s,;]+").list.unique(maintain_order=True)
-        lines.scatter(several, (lists.list.head(most) if most else lists).list.join("\n"))
-    odd = (~is_list).arg_true()
-    found = [
-        "\n".join((addresses if len(cell) > _LONGEST_REMEMBERED else _remembered)(cell)[:most])
-        for cell in cells.gather(odd).to_list()
-    ]
-    return lines.scatter(odd, pl.Series(found, dtype=pl.String)).replace("", None)
-
-
-_remembered = functools.lru_cache(50_000)(addresses)
+def _addresses(cell: str) -> list[str]:
+    return addresses(cell) if len(cell) > _LONGEST_REMEMBERED else _remembered(cell)
 
 
 def is_among(column: str, names: Iterable[str]) -> pl.Expr:

@@ -1,7 +1,7 @@
 """The reader of who wrote to whom and when, from mail or from tables."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import Self
 
@@ -10,27 +10,26 @@ import polars as pl
 from mrjobs.formats import timestamps
 from mrjobs.formats.interactions import export, pairs, search
 from mrjobs.formats.interactions.columns import MIDNIGHT, refuse_late_addresses
-from mrjobs.formats.interactions.dating import Filters, dated, filtered, needs_only_dates
 from mrjobs.formats.interactions.layout import interaction_layout, pass_over_or_refuse
-from mrjobs.formats.interactions.mail import MailBatch
+from mrjobs.formats.interactions.mail import MailBatch, with_people
 from mrjobs.formats.mail import mailfiles
 from mrjobs.formats.table import typed
 from mrjobs.formats.table.header import add_table_options
 from mrjobs.formats.table.layout import Layout
 from mrjobs.formats.table.nulls import NULL_PATTERN
 from mrjobs.formats.table.small_files import SmallTables, Table, with_places
-from mrjobs.formats.timestamps import Timestamps, add_date_order_option
+from mrjobs.formats.timestamps import Timestamps
 from mrjobs.inputs import opening
 from mrjobs.inputs.names import passed_over_by_name
 from mrjobs.inputs.plan import Split
 from mrjobs.inputs.reader import Reader
 from mrjobs.inputs.source import Context, Source
+from mrjobs.inputs.tally import Tally
 
-SCHEMA = {
-    **{"timestamp": pl.String, "day": pl.Date, "clock_at": pl.UInt32},
-    **dict.fromkeys(["sender", "recipient", "subject", "file"], pl.String),
-    **dict.fromkeys(["line", "counted_from"], pl.Int64),
-}
+Filters = Sequence[tuple[pl.Expr, str]]  # each test, and the rule under which the rest is dropped
+
+_DATES = ("timestamp", "day", "clock_at")
+_COLUMNS = [*_DATES, "sender", "recipient", "subject", "file", "line", "counted_from"]
 _FRAME_ROWS, _MOST_FRAMES_HELD = 150_000, 16
 _FRAME_BYTES = 4 << 20  # of recipients, which become pairs, and of whole messages
 
@@ -70,15 +69,15 @@ class Interactions(Reader):
 
     def add_options(self, add: Callable[..., object]) -> None:
         add_table_options(add)
-        add_date_order_option(add)
+        timestamps.add_date_order_option(add)
         mailfiles.add_options(add)
 
     def records(self, sources: Iterator[Source], context: Context) -> Iterator[pl.DataFrame]:
-        early = list(takewhile(lambda test: needs_only_dates(test[0]), self._filters))
-        columns = [*SCHEMA, "raw"] if self._bodies else list(SCHEMA)
+        early = list(takewhile(_needs_only_dates, self._filters))
+        columns = [*_COLUMNS, "raw"] if self._bodies else _COLUMNS
         frames = (f.select(columns) for f in self._frames(sources, context, early) if f.height)
         for frame in _gathered(frames):
-            yield filtered(frame, self._filters[len(early) :], context.tally)
+            yield _filtered(frame, self._filters[len(early) :], context.tally)
 
     def mbox(
         self, places: set[export.Place], splits: Iterable[Split], context: Context
@@ -90,13 +89,17 @@ class Interactions(Reader):
     def _frames(
         self, sources: Iterator[Source], context: Context, filters: Filters
     ) -> Iterator[pl.DataFrame]:
-        mail = MailBatch(context, filters, self._bodies)
-        tables = SmallTables(context)
-        context.prefilter, context.takes_member = mail.drops_file, mail.takes_member
+        mail, tables = MailBatch(context, self._bodies), SmallTables(context)
+        stamps = Timestamps(timestamps.given_orders(context.options))
+        context.takes_file = mail.takes_file
+
+        def held_mail() -> pl.DataFrame:
+            return with_people(_dated(mail.take(), stamps, filters, context.tally))
+
         for source in _uncut(sources) if self._whole_files else sources:
             if mail.is_full:
-                yield mail.take()
-            if source.is_first and mail.drops_file(source.first_bytes):  # as from a zip
+                yield held_mail()
+            if source.is_first and mail.takes_file(source.name, source.first_bytes):
                 continue
             if passed_over_by_name(source):
                 continue
@@ -111,12 +114,13 @@ class Interactions(Reader):
             if found is None:
                 pass_over_or_refuse(source)
             for message in context.tally.within_limit(found or ()):
-                mail.add(message, source)
+                mail.add(message.block, message.raw, source.name, source.line, source.counted_from)
                 if mail.is_full:
-                    yield mail.take()
+                    yield held_mail()
         for table in tables.take():
             yield from _table_frames(table.source, table.layout, filters)
-        yield mail.take()
+        if not mail.is_empty:
+            yield held_mail()
 
 
 def _uncut(sources: Iterator[Source]) -> Iterator[Source]:
@@ -151,9 +155,33 @@ def _table_frames(source: Source, layout: Layout, filters: Filters) -> Iterator[
             day = pl.col("timestamp").str.replace(MIDNIGHT, "")
             time = pl.col("time").str.replace(NULL_PATTERN, "")
             cells = cells.with_columns((day + " " + time).str.strip_chars())
-        rows = with_places(source, dated(cells, stamps, filters, source.tally))
+        rows = with_places(source, _dated(cells, stamps, filters, source.tally))
         yield rows.with_columns(
             recipient=pl.concat_str(recipients, separator=",") if recipients[1:] else recipients[0],
             subject="subject" if "subject" in layout.columns else pl.lit(None, pl.String),
             counted_from=pl.lit(source.counted_from, pl.Int64),
         )
+
+
+def _dated(rows: pl.DataFrame, stamps: Timestamps, filters: Filters, tally: Tally) -> pl.DataFrame:
+    """The rows with their `day`, less those that have no date or that a filter drops."""
+    rows = rows.with_columns(stamps.days(rows["timestamp"]))
+    if rows["day"].null_count() < rows.height:
+        tally.span("dates in the input", str(rows["day"].min()), str(rows["day"].max()))
+    if rows["day"].has_nulls():
+        filters = [(~pl.col("timestamp").str.contains(NULL_PATTERN), "no date (records)"), *filters]
+    kept = _filtered(rows, filters, tally)
+    # A few rows would hold all of their blocks in memory, unless their text is copied.
+    return kept.with_columns(pl.col(pl.String) + "") if kept.height < rows.height // 4 else kept
+
+
+def _needs_only_dates(test: tuple[pl.Expr, str]) -> bool:
+    return {*test[0].meta.root_names()}.issubset(_DATES)
+
+
+def _filtered(rows: pl.DataFrame, filters: Filters, tally: Tally) -> pl.DataFrame:
+    for test, rule in filters:
+        passes = rows.with_columns(passes=test)["passes"]
+        tally.dropped(rule, rows.height - int(passes.sum()))
+        rows = rows if passes.all(ignore_nulls=False) else rows.filter(passes)
+    return rows

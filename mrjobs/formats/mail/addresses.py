@@ -8,9 +8,9 @@ import re
 
 from mrjobs.formats.mail.charsets import ENCODED_WORD, header_text
 
-PLAIN_ADDRESS = r"[a-z0-9._%+-]+@[a-z0-9-]+\.[a-z0-9.-]*[a-z0-9]"
+PLAIN_ADDRESS = r"[a-z0-9._%+-][a-z0-9._%+'/=-]*@[a-z0-9-]+\.[a-z0-9.-]*[a-z0-9]"
 
-_PLAIN_LIST = re.compile(rf"[\s,]*+(?:{PLAIN_ADDRESS}(?:[\s,]++|\Z))*+")
+_PLAIN_LIST = re.compile(rf"[\s,;]*+(?:{PLAIN_ADDRESS}(?:[\s,;]++|\Z))*+")
 _QUOTED = r'"(?:[^"\\]|\\.){0,1000}+"'
 _IN_COMMENT = r"(?:[^()\\]|\\.|\((?:[^()\\]|\\.)*+\))*+"
 _COMMENT = re.compile(rf"({_QUOTED})|\({_IN_COMMENT}\)", re.DOTALL)
@@ -24,7 +24,8 @@ _OTHER_COMMA = re.compile(r"(@[\w.-]++|[,;>] *+)(?:\||##[^;\n]*+|(?:\\[nrt])++|\
 _LIST_ARCHIVE = re.compile(r"\s*([\w.+-]++) at ([\w-]++\.[\w.-]++)(?: \(.*\))?\s*")
 _TOKEN = re.compile(
     rf"""
-      < (?P<bracketed> (?:{_QUOTED}|[^<>])*+ ) >
+      (?<![^,]) (?P<plain> (?: \s*+ {PLAIN_ADDRESS} , )++ )
+    | < (?P<bracketed> (?:{_QUOTED}|[^<>])*+ ) >
     | \[mailto: (?P<linked> [^\]\s]{{0,400}}+ ) \]
     | \( (?P<comment> {_IN_COMMENT} ) \)
     | (?P<word> (?:{ENCODED_WORD}|{_QUOTED}|@{_NUMERIC_HOST}|[^\s{_MARKS}])++ )
@@ -48,7 +49,7 @@ def addresses(text: str) -> list[str]:
     """The different addresses in `text`, in lower case. Entries without a domain are left out."""
     lower = text.lower()
     if _PLAIN_LIST.fullmatch(lower):
-        return list(dict.fromkeys(lower.replace(",", " ").split()))
+        return list(dict.fromkeys(lower.replace(",", " ").replace(";", " ").split()))
     if hidden := _LIST_ARCHIVE.fullmatch(lower):
         return _cleaned(f"{hidden[1]}@{hidden[2]}")
     if "(" in text:
@@ -60,11 +61,14 @@ def addresses(text: str) -> list[str]:
     words: list[str] = []
     comments: list[str] = []
     for token in _TOKEN.finditer(_OTHER_COMMA.sub(r"\1,", text) + ","):
-        if token.lastgroup == "word":
+        if token.lastgroup == "plain":  # even a list with an odd entry has mostly these
+            found += token[0].lower().replace(",", " ").split()
+        elif token.lastgroup == "word":
             words.append(token[0])
         elif token.lastgroup == "end":
             named = bracketed + _in_words(words)
-            found += named or [address for comment in comments for address in addresses(comment)]
+            for entry in named or comments:
+                found += _cleaned(entry) if named else addresses(entry)
             bracketed, words, comments = [], [], []
         elif token.lastgroup == "comment":
             comments.append(token["comment"])
@@ -73,7 +77,7 @@ def addresses(text: str) -> list[str]:
             if "@" in inside:
                 bracketed.append(inside if '"' in inside else inside.rpartition(":")[2])
                 words = []  # they are its display name, even if they hold an @
-    return list(dict.fromkeys(address for entry in found for address in _cleaned(entry)))
+    return list(dict.fromkeys(found))
 
 
 def _in_words(words: list[str]) -> list[str]:
@@ -91,8 +95,7 @@ def _in_words(words: list[str]) -> list[str]:
 
 def _cleaned(entry: str) -> list[str]:
     entry = entry.strip().lower()
-    wrapped = _WRAPPED.fullmatch(entry)
-    if wrapped:
+    if wrapped := _WRAPPED.fullmatch(entry):
         return addresses(wrapped[2])
     if len(parts := _AFTER_DOMAIN.sub(r"\1\0", entry).split("\0")) > 1:
         return [address for part in parts for address in _cleaned(part)]

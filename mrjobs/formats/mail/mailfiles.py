@@ -66,7 +66,7 @@ def _in_text(source: Source, bodies: bool) -> Iterator[Message] | None:
     if _is_mbox(head):
         return _in_an_mbox(source, bodies)
     if row := message_csv.header_row(head):
-        return (_message(raw, source, bodies) for raw in message_csv.cells(source, bodies, row))
+        return (_message(raw, source, bodies) for raw in message_csv.cells(source, row))
     if _quotes_headers_in_a_cell(head):
         return None
     if common_headers(head) >= 2:
@@ -81,7 +81,7 @@ def lone_headers(data: bytes) -> bytes | None:
     end = len(data) < HEAD_SIZE and ONE_MESSAGE_START.match(data) and EMPTY_LINE.search(data)
     if not end:
         return None
-    block = data[: end.start()]
+    block = data[: end.start() + 1]
     for mark in _ONCE_IN_A_MESSAGE:
         if (at := block.find(mark)) >= 0:
             is_plain = mark != b"From:" or not journal.is_report(block)

@@ -142,9 +142,9 @@ class Converter:
         if wanted == pl.Boolean:
             return texts.str.to_lowercase().replace_strict(FLAGS, default=None, return_dtype=wanted)
         if wanted in (pl.Date, pl.Datetime):
-            if not timestamps.unix_times(texts.drop_nulls().head(_PROBED)).count():
+            if not self._timestamps.unix_times(texts.drop_nulls().head(_PROBED)).count():
                 return self._times(texts)
-            values = timestamps.unix_times(texts).cast(wanted, strict=False)
+            values = self._timestamps.unix_times(texts).cast(wanted, strict=False)
             missed = (values.is_null() & texts.is_not_null()).arg_true()
             return values.scatter(missed, self._times(texts.gather(missed)))
         if isinstance(wanted, pl.Duration):
