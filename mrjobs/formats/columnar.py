@@ -7,13 +7,6 @@ import polars as pl
 
 # Polars takes input that starts like gzip, zlib or zstd for compressed, and drops a BOM.
 _MISLEADING_STARTS = (b"\x1f", b"x", b"(", b"\xef")
-_RAGGED_ROWS: dict[str, Any] = {
-    "has_header": False,
-    "truncate_ragged_lines": True,
-    "missing_columns": "insert",
-    "extra_columns": "ignore",
-    "raise_if_empty": False,
-}
 
 
 def read_lines(data: bytes) -> pl.Series:
@@ -26,25 +19,23 @@ def read_cells(
     data: bytes, schema: dict[str, Any], separator: str, quote: str | None
 ) -> pl.DataFrame:
     """One row for each line. Empty and missing cells are null, and extra ones are dropped."""
-    misleads = data.startswith(_MISLEADING_STARTS)
-    return pl.read_csv(
-        b"\n" + data if misleads else data,
-        schema=schema,
-        separator=separator,
-        quote_char=quote,
-        **_RAGGED_ROWS,
-    ).slice(misleads)
+    return _cells(data, schema, separator, quote, [pl.all()])
 
 
 def as_one_text(data: bytes) -> pl.Series | None:
-    """None if it is not UTF-8. Polars checks that seven times as quickly as Python decodes."""
+    """A series with all the data as its first text, or None if it is not UTF-8.
+
+    Polars checks that seven times as quickly as Python decodes.
+    """
     try:
-        return pl.Series([data]).cast(pl.String)
+        # Polars would copy a lone value for each operation on it.
+        return pl.Series([data, b""]).cast(pl.String)
     except pl.exceptions.PolarsError:
         return None
 
 
 def as_bytes(lines: pl.Series) -> bytes:
+    """The lines as UTF-8, each ending in a newline."""
     text: str = lines.fill_null("").str.join("\n").item()
     return text.encode() + b"\n"
 
@@ -57,15 +48,24 @@ def read_columns(
     types: Mapping[int, pl.DataType] | None = None,
 ) -> pl.DataFrame:
     """Some columns, as text unless `types` says otherwise. The others are not decoded."""
+    schema = {str(at): (types or {}).get(at, pl.String) for at in range(max(places.values()) + 1)}
+    columns = [pl.nth(at).alias(name) for name, at in places.items()]
+    return _cells(data, schema, separator, '"' if is_quoted else None, columns)
+
+
+def _cells(
+    data: bytes, schema: dict[str, Any], separator: str, quote: str | None, columns: list[pl.Expr]
+) -> pl.DataFrame:
     misleads = data.startswith(_MISLEADING_STARTS)
     rows = pl.scan_csv(
         b"\n" + data if misleads else data,
-        schema={
-            str(at): (types or {}).get(at, pl.String) for at in range(max(places.values()) + 1)
-        },
+        schema=schema,
         separator=separator,
-        quote_char='"' if is_quoted else None,
-        **_RAGGED_ROWS,
+        quote_char=quote,
+        has_header=False,
+        truncate_ragged_lines=True,
+        missing_columns="insert",
+        extra_columns="ignore",
+        raise_if_empty=False,
     )
-    columns = (pl.nth(at).alias(name) for name, at in places.items())
     return rows.select(columns).collect().slice(misleads)

@@ -20,7 +20,7 @@ _KINDS = {
     "a notebook": r".*\.(?:ipynb|rmd|qmd)",
     "metadata": (
         r"(?:datapackage|dataset-metadata|dataset_infos?|croissant|codemeta|\.zenodo)\.json"
-        r"|.*\.(?:csv|tsv)-metadata\.json|.*\.(?:csv|txt)\.metadata"
+        r"|(?:.*[-_.])?schema\.json|.*\.(?:csv|tsv)-metadata\.json|.*\.(?:csv|txt)\.metadata"
         r"|[0-9a-f-]{36}-manifest\.csv"  # this and the last are Athena's
     ),
 }

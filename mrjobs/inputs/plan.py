@@ -32,6 +32,15 @@ class Split(NamedTuple):
     group: int = 0  # from 1: which of several folders, patterns or prefixes it was found in
     members: list[str] | None = None  # if combined; then `stamp` is when they were listed
 
+    def with_detail(self, **facts: Any) -> "Split":
+        """The split with these facts added to its `detail`, which must be a dict or None."""
+        return self._replace(detail={**(self.detail or {}), **facts} or None)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is all of the file, and not a range."""
+        return self.start == 0 and self.end is None
+
     @property
     def length(self) -> int:
         return ((self.size or 0) if self.end is None else self.end) - self.start

@@ -229,8 +229,8 @@ class Source:
         )
 
     def is_a_range(self) -> bool:
-        is_cut = self.split.start > 0 or self.split.end is not None
-        return is_cut and self.plain and self.context.encoding == "utf-8"
+        """Whether the task reads only a part of this file."""
+        return not self.split.is_whole and self.plain and self.context.encoding == "utf-8"
 
     def _whole(self) -> Iterator[bytes]:
         data = self.first_bytes
@@ -266,21 +266,17 @@ class Source:
             if data := b"".join(chunks):
                 yield data if data.endswith(b"\n") else data + b"\n"
             return
-        unfinished: list[bytes] = []
-        length = 0
-        for chunk in filter(None, chunks):
+        unfinished = b""
+        for chunk in chunks:
             end = chunk.rfind(b"\n") + 1
-            if length + (chunk.find(b"\n") if end else len(chunk)) > MAX_RECORD_SIZE:
+            if len(unfinished) + (chunk.find(b"\n") if end else len(chunk)) > MAX_RECORD_SIZE:
                 raise self.too_long("a line")
-            if end == len(chunk) and not length:
-                yield chunk
-            elif end:
-                yield b"".join([*unfinished, memoryview(chunk)[:end]])
-                unfinished, length = [], 0
-            unfinished.append(chunk[end:])
-            length += len(chunk) - end
-        if length:
-            yield b"".join([*unfinished, b"\n"])
+            if end:  # a slice of the bytes would be one more copy
+                yield unfinished + memoryview(chunk)[:end] if unfinished else chunk[:end]
+                unfinished = b""
+            unfinished += chunk[end:]
+        if unfinished:
+            yield unfinished + b"\n"
 
     def _few_lines(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         """No line holds two records, so a block of the lines still wanted cannot pass a limit."""

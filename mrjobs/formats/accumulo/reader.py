@@ -18,7 +18,7 @@ from mrjobs.formats.accumulo.inventory import FILE_LIST, METADATA, Inventory, ba
 from mrjobs.formats.accumulo.rfile import MAGIC, RFile
 from mrjobs.formats.accumulo.visibility import is_visible
 from mrjobs.formats.table.header import add_table_options
-from mrjobs.formats.table.reader import first_sources
+from mrjobs.formats.table.shared_columns import first_sources
 from mrjobs.inputs.plan import Split
 from mrjobs.inputs.reader import Reader
 from mrjobs.inputs.source import Context, Source

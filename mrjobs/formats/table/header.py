@@ -197,6 +197,11 @@ def lacking(
     )
 
 
+def unrelated(one: str, other: str) -> UserError:
+    """The error for two files of one input that share no column."""
+    return UserError(f"{one} and {other} have no column in common. Leave one out with --exclude.")
+
+
 def add_table_options(add: Callable[..., object]) -> None:
     """Declare --columns and --no-quotes, which every reader of tables has."""
     add(

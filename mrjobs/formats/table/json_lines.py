@@ -180,18 +180,20 @@ class _Parser:
         quoted = [('"' + key.replace('"', '""') + '"').encode(errors="replace") for key in keys]
         bounds = array("q", [len(keys), *accumulate(map(len, quoted), initial=0)])
         self._keys = b"".join(quoted) + _SPARE, bounds.tobytes(), Buffer(16 * len(keys) + 16, True)
-        self._count, self._text = len(keys), Buffer(1, True)
+        self._count = len(keys)
+        self._buffers = [Buffer(1)] * 4  # kept, as new memory costs more than the work in it
 
     def __call__(self, data: bytes) -> bytes:
         size = len(data) + len(_SPARE)
-        if size > len(self._text.data):  # memory that is new costs more than the copy into it
-            self._text = Buffer(2 * size, True)
-        self._text.data[: len(data)] = data
         # A value may double in CSV, and an object of 3 bytes gets a tab for each key.
         objects = size // 3 if self._count < _MANY_KEYS else data.count(b"\n")
-        room = [Buffer(size, True), Buffer(2 * size, True)]
-        out = Buffer(2 * size + objects * self._count, True)
-        length = native.loop(_LOOP, "to_csv")(self._text, len(data), *self._keys, *room, out)
+        sizes = size, size, 2 * size, 2 * size + objects * self._count
+        text, *room, out = self._buffers = [
+            buffer if needed <= len(buffer.data) else Buffer(2 * needed, True)
+            for buffer, needed in zip(self._buffers, sizes, strict=True)
+        ]
+        text.data[: len(data)] = data
+        length = native.loop(_LOOP, "to_csv")(text, len(data), *self._keys, *room, out)
         return out.data[:length]
 
 

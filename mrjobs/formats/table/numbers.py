@@ -70,12 +70,15 @@ def _exact(texts: pl.Series, dtype: pl.DataType, mark: str | None) -> pl.Series:
         values.scatter(missed, whole.cast(dtype, strict=False))
     if isinstance(dtype, pl.Decimal):
         # Only a long text, or one with a negative exponent, can have too many places.
-        is_long = texts.str.len_bytes() > dtype.scale + 1
-        rows = ((is_long | texts.str.contains("-", literal=True)) & values.is_not_null()).arg_true()
+        is_long = pl.first().str.len_bytes() > dtype.scale + 1
+        has_a_minus = pl.first().str.contains("-", literal=True)
+        rows = texts.to_frame().select(pl.arg_where(is_long | has_a_minus)).to_series()
+        if rows.is_empty():
+            return values
         rows = rows.filter(texts.gather(rows).str.contains(rf"\.[0-9]{{{dtype.scale},}}[1-9]|[eE]"))
         pairs = zip(rows, texts.gather(rows), values.gather(rows), strict=True)
-        if rounded := [row for row, text, value in pairs if Decimal(text) != value]:
-            values.scatter(rounded, None)
+        rounded = [at for at, text, value in pairs if value is not None and Decimal(text) != value]
+        values.scatter(rounded, None)
     return values
 
 

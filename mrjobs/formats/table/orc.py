@@ -21,10 +21,10 @@ def is_orc(source: Source) -> bool:
     return re.match(ORC, source.first_bytes) is not None
 
 
-def description(file: BinaryIO) -> object:
-    """A value that is equal for files with the same columns and types."""
+def description(file: BinaryIO) -> tuple[str, int]:
+    """A value that is equal for files with the same columns and types, and the number of rows."""
     with _opened(file) as orc:
-        return str(orc.schema)
+        return str(orc.schema), orc.nrows
 
 
 def schema(file: BinaryIO) -> pl.Schema:

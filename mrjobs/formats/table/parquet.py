@@ -31,15 +31,15 @@ def is_parquet(source: Source) -> bool:
     return source.first_bytes.startswith(MAGIC + b"\x15")
 
 
-def description(file: BinaryIO) -> Declared:
-    """A value that is equal for files with the same columns and types. Polars is not started."""
-    return declared(_footer(file))[0]
+def description(file: BinaryIO) -> tuple[Declared, int]:
+    """A value that is equal for files with the same columns and types, and the number of rows."""
+    return declared(_footer(file))
 
 
 def own_rows(source: Source, file: BinaryIO) -> range:
     """The positions of the rows in the task's row groups."""
     footer = _footer(file)
-    if source.is_first and source.split.end is None:
+    if source.split.is_whole:
         return range(declared(footer)[1])
     groups = list(_own_row_groups(source, footer, set()))
     if not groups:

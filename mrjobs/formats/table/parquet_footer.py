@@ -48,8 +48,8 @@ class RowGroup(NamedTuple):
 
 def declared(footer: bytes) -> tuple[Declared, int]:
     """The columns and the number of rows. Raises ValueError for a damaged footer."""
-    schema, with_int96 = _schema_at_start(footer)
     with _readable():
+        schema, with_int96 = _schema_at_start(footer)
         rows = _Thrift(footer[len(schema) :][:16]).next_value(after=_SCHEMA, field=_ROWS)
     at = footer.rfind(_ARROW_KEY)
     arrow = _BASE64.match(footer, at + len(_ARROW_KEY)) if at >= 0 else None
@@ -63,13 +63,12 @@ def _schema_at_start(footer: bytes) -> tuple[bytes, tuple[str, ...]]:
             return schema, with_int96
     thrift, column, below = _Thrift(footer), "", 0
     columns: list[str] = []
-    with _readable():
-        elements = [thrift.struct() for _ in range(thrift.up_to_list(_SCHEMA)[_SCHEMA])]
-        for element in elements[1:]:  # a tree in pre-order, after its root
-            column = column if below else element[_NAME].decode()
-            below = max(below - 1, 0) + element.get(_CHILDREN, 0)
-            if element.get(_TYPE) == _INT96:
-                columns.append(column)
+    elements = [thrift.struct() for _ in range(thrift.up_to_list(_SCHEMA)[_SCHEMA])]
+    for element in elements[1:]:  # a tree in pre-order, after its root
+        column = column if below else element[_NAME].decode()
+        below = max(below - 1, 0) + element.get(_CHILDREN, 0)
+        if element.get(_TYPE) == _INT96:
+            columns.append(column)
     found = footer[: len(footer) - thrift.bytes_left], tuple(columns)
     _last_schema[:] = [found]
     return found

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import date
 from functools import partial
 from itertools import groupby, starmap
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -18,7 +19,7 @@ from mrjobs.inputs.names import passed_over_by_name
 from mrjobs.inputs.opening import sources
 from mrjobs.inputs.plan import Split
 from mrjobs.inputs.source import Context, Source
-from mrjobs.inputs.tally import Tally
+from mrjobs.inputs.tally import FILES, Tally
 
 _floats_fit: dict[str, bool] = {}  # by scan; a forked task need not look again
 
@@ -63,7 +64,7 @@ class Scan(NamedTuple):
         return not any(query.collect(engine="streaming").item() for query in unfit)
 
     def _runs(self) -> Iterator[tuple[pl.LazyFrame, dict[str, Any]]]:
-        for reading, run in groupby(self.files, lambda file: file[0]):
+        for reading, run in groupby(self.files, itemgetter(0)):
             yield _query(reading, [path for _, path in run]), reading.floats_as_decimals()
 
 
@@ -80,35 +81,40 @@ def planned(
     if not all(split.location.startswith("/") and split.offset is None for split in splits):
         return None
     scan = Scan([], Tally())
-    known: tuple[object, _Reading] | None = None  # what decided the last file's reading
-    for source in sources(splits, replace(context, tally=scan.tally, announce=None)):
-        if passed_over_by_name(source):
-            continue
-        if not (source.plain and parquet.is_parquet(source)):
-            if source.plain and layout_of(source)[0] is None:  # passed over
+    counting = replace(context, tally=scan.tally, announce=None)
+    for _, (first, *others) in groupby(splits, _likeness):
+        for source in sources([first], counting):
+            if passed_over_by_name(source):
                 continue
-            return None
-        with typed_files.opened(source) as (_, file):
-            description, rows = parquet.description(file), parquet.own_rows(source, file)
-        facts = description, source.name.rpartition("/")[0], source.named, source.split.detail
-        if not known or known[0] != facts:
+            if not (source.plain and parquet.is_parquet(source)):
+                if source.plain and not source.is_text and layout_of(source)[0] is None:
+                    continue  # passed over, as a picture is
+                return None
             layout, types = layout_of(source)
             reading = _reading(source, layout, types, columns) if layout and types else None
-            if not reading or (known and reading.types != known[1].types):
+            if not reading or (scan.files and reading.types != scan.files[0][0].types):
                 return None
-            known = facts, reading
-        source.tally.read(len(rows))
-        source.context.uncounted += 1  # a table is input even if it has no rows
-        is_whole = source.is_first and source.split.end is None
-        reading = known[1] if is_whole else known[1]._replace(rows=rows)
-        scan.files.append((reading, source.split.location))
-    decimals = [reading.floats_as_decimals() for reading, _ in scan.files]
+            with typed_files.opened(source) as (_, file):
+                rows = parquet.own_rows(source, file)
+            scan.tally.read(len(rows) + sum(split.detail["rows"] for split in others))
+            scan.tally.counters[FILES] += len(others)
+            counting.uncounted += 1  # a table is input even if it has no rows
+            reading = reading if first.is_whole else reading._replace(rows=rows)
+            scan.files.extend((reading, split.location) for split in (first, *others))
+    decimals = [reading.floats_as_decimals() for reading, _ in groupby(scan.files, itemgetter(0))]
     if any(decimals):
         key = repr((splits, decimals))
         if key not in _floats_fit:
             _floats_fit[key] = without_new_threads(scan.floats_fit)
         return scan if _floats_fit[key] else None
     return scan if scan.files else None
+
+
+def _likeness(split: Split) -> object:
+    """Equal for whole files that the plan has shown to be read alike, so only one is opened."""
+    if not (split.is_whole and split.detail and "variant" in split.detail):
+        return object()
+    return split.detail["variant"], split.name.rpartition("/")[0], split.named, split.group
 
 
 def _reading(

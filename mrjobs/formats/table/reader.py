@@ -3,10 +3,9 @@
 import copy
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import replace
 from enum import Enum
-from itertools import chain, islice, starmap
+from itertools import chain, starmap
 from typing import Any, Self
 
 import polars as pl
@@ -32,21 +31,21 @@ from mrjobs.formats.table.header import (
     chosen_columns,
     find_columns,
     find_header,
+    key,
     lacking,
+    unrelated,
 )
 from mrjobs.formats.table.layout import Layout
-from mrjobs.formats.table.shared_columns import data_sources, with_shared_columns
+from mrjobs.formats.table.shared_columns import data_sources, first_sources, with_shared_columns
 from mrjobs.formats.table.small_files import SmallTables, Table, by_file
 from mrjobs.formats.table.typed import Filter, frames
 from mrjobs.formats.table.typed_files import Types
 from mrjobs.inputs.names import passed_over_by_name
-from mrjobs.inputs.opening import sources
 from mrjobs.inputs.plan import Split
 from mrjobs.inputs.reader import Reader
-from mrjobs.inputs.source import HEAD_SIZE, Context, Source
-from mrjobs.inputs.tally import Tally
+from mrjobs.inputs.source import Context, Source
 
-_FILES_SURVEYED = 20
+_HEADINGS_COMPARED = 20
 _RESERVED = re.compile(r"\*|\^.*\$|#(?:line|last|extra)")  # by Polars as patterns, and here
 
 
@@ -117,7 +116,17 @@ class Tables(Reader):
         others = first_sources([file for file in files if not file.detail], context)
         if self._names and any(self._has_header(source, chosen) for source in others):
             files = [file._replace(detail=file.detail or {"has_headers": True}) for file in files]
-        return with_shared_columns(files, context, self._names, chosen, self._given_types)
+        files = with_shared_columns(files, context, self._names, chosen, self._given_types)
+        return files if self._names else self._with_first_header(files, context)
+
+    def _with_first_header(self, files: list[Split], context: Context) -> list[Split]:
+        """A job that names no columns knows its table only by the first file's headings."""
+        for source in first_sources(files, context):
+            is_the_only_one = source.plain and len(files) == 1
+            if not is_the_only_one and (layout := self._layout(source)[0]):
+                first = [source.name, layout.header[:_HEADINGS_COMPARED]]
+                return [file.with_detail(first_header=first) for file in files]
+        return files
 
     def schema_for(self, splits: list[Split], context: Context) -> Types | None:
         """The columns that these planned files will give, if they can be known beforehand."""
@@ -170,7 +179,7 @@ class Tables(Reader):
                 yield pl.DataFrame(frame.get_columns()[:-1])
 
     def _has_header(self, source: Source, chosen: Chosen) -> bool:
-        if typed_files.format_of(source) or passed_over_by_name(source):
+        if typed_files.format_of(source):
             return False
         _, names, chosen = self._in_and_beside(source, chosen)
         if found := json_lines.sample(source):
@@ -251,7 +260,7 @@ class Tables(Reader):
         if not (top := head.top()):
             return None
         if not names:
-            return named_layout.with_all_columns(head, top)
+            return _of_the_same_table(source, named_layout.with_all_columns(head, top))
         # Without a header, a file may repeat what its folders say.
         in_order = self._names if head.width == len(self._names) else names
         return named_layout.without_header(head, top, in_order, chosen, has_headers(source))
@@ -269,17 +278,12 @@ def keyed_layout(source: Source) -> tuple[Layout, list[list[str]]] | None:
     return layout, [[json_lines.as_text(value) for value in row] for row in values]
 
 
-def first_sources(files: list[Split], context: Context) -> Iterator[Source]:
-    """The first few files of the input, for a look at them that counts nothing."""
-    uncounted = replace(context, tally=Tally())
-    for file in files[:_FILES_SURVEYED]:
-        found: Any = sources([file], uncounted)
-        with closing(found):
-            for source in islice(found, _FILES_SURVEYED):
-                uncounted.tally.read()
-                yield source
-                if len(source.first_bytes) >= HEAD_SIZE:  # an archive would be unpacked past it
-                    break
+def _of_the_same_table(source: Source, layout: Layout) -> Layout:
+    """Stop at a file that shares no heading with the input's first, as prose or XML would."""
+    first, headings = (source.split.detail or {}).get("first_header", ("", ()))
+    if headings and layout.header and {*map(key, headings)}.isdisjoint(map(key, layout.header)):
+        raise unrelated(source.name, first)
+    return layout
 
 
 def has_headers(source: Source) -> bool:

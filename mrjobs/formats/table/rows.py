@@ -33,7 +33,8 @@ class Quoting:
 
     def is_plain(self, data: bytes) -> bool:
         """Whether each quote opens or closes a whole cell, or is doubled inside one."""
-        codes = pl.Series([b"\n" + data]).cast(pl.List(pl.UInt8)).item()  # `data` ends a line
+        # `data` ends a line. Without the second value, Polars would copy the first.
+        codes = pl.Series([b"\n" + data, b""]).cast(pl.List(pl.UInt8))[0]
         is_quote = codes[1:-1] == ord('"')
         before, after = codes[:-2].filter(is_quote), codes[2:].filter(is_quote)
         # Quotes take turns to open and to close, so these are the bytes just outside them.
@@ -71,9 +72,9 @@ def align_to_rows(
     source: Source, separator: str = ",", header_lines: int = 1, backslashes: bool = False
 ) -> None:
     """Move the source's range to the borders of rows. Then read it with `blocks(header=...)`."""
-    split = source.split
     if not source.is_a_range():
         return
+    split = source.split
     top = sum(map(len, source.first_bytes.splitlines(keepends=True)[:header_lines]))
     with source.reopen() as stream:
         borders = _Borders(stream, Quoting(separator, backslashes), top)

@@ -34,7 +34,6 @@ class SecondHeader:
         known = {*layout.header, *(text for texts in self._spellings for text in texts)} - {""}
         spelled = {case(text) for text in known for case in _CASES}
         self._known = pl.Series(list(spelled), dtype=pl.String).implode()
-        self._longest = max((len(text.encode()) for text in known), default=-1)
         self._has_numbers = any(not text[0].isalpha() for text in known)
         # Numbers such as 0, 1, 2 may come again in another order, and be data.
         self._words = {key(text) for text in known if not NUMBER.fullmatch(text)}
@@ -46,15 +45,11 @@ class SecondHeader:
         if not (self._has_numbers or all(column.dtype == pl.String for column in columns)):
             return []
         texts = [column.cast(pl.String) for column in columns[:_COLUMNS_PROBED]]
-        tests = [text.is_in(self._known) for text in texts if self._may_hold_a_heading(text)]
+        tests = [text.is_in(self._known) for text in texts]
         # Headings that may be any phrase are too many to list, but they have no digits.
         if any(name.words for name in self._required) and not _all_start_with_digits(texts[0]):
             tests.append(~texts[0].str.contains("[0-9]"))
         return tests
-
-    def _may_hold_a_heading(self, column: pl.Series) -> bool:
-        shortest = column.str.len_bytes().min()
-        return isinstance(shortest, int) and shortest <= self._longest
 
     def may_be_among(self, rows: pl.Series) -> pl.Series:
         """Whether the text of each whole row holds all the names, or all the headings."""

@@ -9,23 +9,33 @@ from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from itertools import chain
-from typing import Any
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from mrjobs.errors import UserError
 from mrjobs.formats.table import json_lines, typed_files, widening
-from mrjobs.formats.table.header import Chosen, Name
+from mrjobs.formats.table.header import Chosen, Name, unrelated
 from mrjobs.formats.table.typed_files import Shared
 from mrjobs.inputs.names import passed_over_by_name
 from mrjobs.inputs.opening import sources
 from mrjobs.inputs.plan import Split
-from mrjobs.inputs.source import Context, Source
+from mrjobs.inputs.source import HEAD_SIZE, Context, Source
 from mrjobs.inputs.tally import Tally
 
 _NAMED_AS_TYPED = re.compile(r"\.(?:parquet|parq|pq|orc)\b", re.IGNORECASE)
 _DOWNLOADS_AT_ONCE = 16
+_FILES_SURVEYED = 20
+
+
+class _Described(NamedTuple):
+    """What one look at a file shows."""
+
+    name: str
+    split: Split
+    is_plain: bool  # neither compressed nor in an archive
+    columns: object = None  # equal for files with the same columns and types; None for text
+    rows: int = 0
 
 
 @dataclass
@@ -33,6 +43,7 @@ class _Variant:
     """The files that have the same columns and types."""
 
     context: Context
+    number: int
     files: dict[str, Split] = field(default_factory=dict)  # by name; a split may be an archive
     schema: pl.Schema = field(default_factory=pl.Schema)
     headings: dict[str, str] = field(default_factory=dict)  # by the job's name for each
@@ -72,14 +83,17 @@ def with_shared_columns(
     """
     if not _may_differ(files, context):
         return files if names or len(files) < 2 else _with_shared_keys(files, context)
-    variants: dict[object, _Variant] = defaultdict(lambda: _Variant(context))
-    for description, name, split in _descriptions(files, context):
-        variants[description].files[name] = split
-    if len(variants) < 2:
-        return files
-    variants.pop(None, None)
-    shared = _shared(list(variants.values()), names, chosen, typed)
-    return [file._replace(detail={**(file.detail or {}), "shared": shared}) for file in files]
+    variants: dict[object, _Variant] = {}
+    notes: dict[str, dict[str, int]] = {}  # by location; they spare a scan a look at each file
+    for file in _descriptions(files, context):
+        if (variant := variants.get(file.columns)) is None:
+            variant = variants[file.columns] = _Variant(context, len(variants))
+        variant.files[file.name] = file.split
+        if file.columns and file.is_plain:
+            notes[file.split.location] = {"variant": variant.number, "rows": file.rows}
+    declared = [variant for description, variant in variants.items() if description]
+    common = {"shared": _shared(declared, names, chosen, typed)} if len(variants) > 1 else {}
+    return [file.with_detail(**common, **notes.get(file.location, {})) for file in files]
 
 
 def data_sources(files: list[Split], context: Context) -> Iterator[Source]:
@@ -93,6 +107,15 @@ def data_sources(files: list[Split], context: Context) -> Iterator[Source]:
                 yield source
 
 
+def first_sources(files: list[Split], context: Context) -> Iterator[Source]:
+    """The first few of the `data_sources`, which are quick to look at."""
+    for file in files[:_FILES_SURVEYED]:
+        for source in islice(data_sources([file], context), _FILES_SURVEYED):
+            yield source
+            if len(source.first_bytes) >= HEAD_SIZE:  # an archive would be unpacked past it
+                break
+
+
 def _with_shared_keys(files: list[Split], context: Context) -> list[Split]:
     """Spark leaves nulls out of JSON lines, so each file may have only some of the keys."""
     keys: dict[str, None] = {}
@@ -100,7 +123,7 @@ def _with_shared_keys(files: list[Split], context: Context) -> list[Split]:
         if source.split.detail or not (found := source.is_text and json_lines.sample(source)):
             return files
         keys |= dict.fromkeys(found[0].header)
-    return [file._replace(detail={"keys": list(keys)}) for file in files]
+    return [file.with_detail(keys=list(keys)) for file in files]
 
 
 def _may_differ(files: list[Split], context: Context) -> bool:
@@ -112,20 +135,19 @@ def _may_differ(files: list[Split], context: Context) -> bool:
     return False
 
 
-def _descriptions(files: list[Split], context: Context) -> Iterator[tuple[object, str, Split]]:
-    """Of each file: what tells its columns and types apart (None for text), its name and split."""
-
-    def described(splits: list[Split]) -> list[tuple[object, str, Split]]:
-        return [
-            (typed_files.format_of(source) and typed_files.description(source), source.name, split)
-            for split in splits
-            for source in data_sources([split], context)
-        ]
+def _descriptions(files: list[Split], context: Context) -> Iterator[_Described]:
+    def described(splits: list[Split]) -> list[_Described]:
+        return list(map(_described, data_sources(splits, context)))
 
     if all(file.location.startswith("/") for file in files):
         return iter(described(files))
     with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as threads:
         return chain.from_iterable(list(threads.map(described, ([file] for file in files))))
+
+
+def _described(source: Source) -> _Described:
+    declared = typed_files.description(source) if typed_files.format_of(source) else ()
+    return _Described(source.name, source.split, source.plain, *declared)
 
 
 def _shared(
@@ -161,10 +183,7 @@ def _refuse_unrelated(variants: list[_Variant]) -> None:
     for variant in variants:
         headings = {heading.casefold() for heading in (*variant.schema, *variant.headings)}
         if known and headings and known.isdisjoint(headings):
-            raise UserError(
-                f"{variant.example} and {variants[0].example} have no column in common. "
-                "Leave one table out with --exclude."
-            )
+            raise unrelated(variant.example, variants[0].example)
         known |= headings
 
 

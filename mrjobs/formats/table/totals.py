@@ -56,7 +56,7 @@ def labelled_rows(source: Source, data: bytes) -> str | None:
     if not any(all(letter in data for letter in letters) for letters in (b"otal", b"OTAL")):
         return None
     text = columnar.as_one_text(data)
-    has_one = text is None or text.str.contains(f"(?i-u){word}").item()
+    has_one = text is None or text.str.contains(f"(?i-u){word}").any()
     return rf'(?i){word}:?[ "]*(?:[\t,;|\x01]|$)' if has_one else None
 
 

@@ -45,8 +45,8 @@ def format_of(source: Source) -> ModuleType | None:
     return parquet if parquet.is_parquet(source) else orc if orc.is_orc(source) else None
 
 
-def description(source: Source) -> object:
-    """A value that is equal for files with the same columns and types, and quick to get."""
+def description(source: Source) -> tuple[object, int]:
+    """A value that is equal for files with the same columns and types, and the number of rows."""
     with opened(source) as (reader, file):
         return reader.description(file)
 
@@ -150,8 +150,15 @@ def opened(source: Source) -> Iterator[tuple[ModuleType, BinaryIO]]:
     """The module that reads the file, and the file. Damage found meanwhile is a UserError."""
     reader = format_of(source) or parquet
     try:
-        with _seekable(source) as file:
-            yield reader, file
+        # The source's own stream can be read only once.
+        if len(source.first_bytes) < HEAD_SIZE:
+            yield reader, io.BytesIO(source.first_bytes)
+        elif source.plain:
+            with source.reopen() as file:
+                yield reader, file
+        else:
+            with source.from_the_start() as whole, whole.binary() as file:
+                yield reader, file
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError, LookupError) as e:
         reason = str(e).partition("\n")[0][:200]
         if "out of range for nanosecond" in reason:
@@ -163,16 +170,3 @@ def opened(source: Source) -> Iterator[tuple[ModuleType, BinaryIO]]:
             f"{source.name} is a damaged or unfinished {reader.NAME} file ({reason}). "
             "Write it again."
         ) from None
-
-
-@contextmanager
-def _seekable(source: Source) -> Iterator[BinaryIO]:
-    """A view of its own, since the source's stream can be read only once."""
-    if len(source.first_bytes) < HEAD_SIZE:
-        yield io.BytesIO(source.first_bytes)
-    elif source.plain:
-        with source.reopen() as file:
-            yield file
-    else:
-        with source.from_the_start() as whole, whole.binary() as file:
-            yield file

@@ -221,3 +221,16 @@ def test_a_file_that_may_hold_records_is_not_passed_over(read, name, other):
     files = {"a": "city,amount,item\nOslo,3,tea\n", name: other}
     with pytest.raises(UserError, match="(?s)^b.*--exclude"):
         read(Rows("city", "amount", "item"), files, named=False)
+
+
+@pytest.mark.parametrize("other", ['<?xml version="1.0"?>\n<graph>\n</graph>\n', "code\nNO\n"])
+def test_a_job_without_names_stops_at_a_file_that_shares_no_heading(read, other):
+    files = {"a": "city,amount\nOslo,3\n", "b": "City,note\nLima,x\n"}
+    assert len(read(Rows(), files, named=False).rows) == 2
+    with pytest.raises(UserError, match="c and a have no column in common"):
+        read(Rows(), files | {"c": other}, named=False)
+
+
+def test_a_schema_beside_the_tables_is_passed_over(read):
+    files = {"a.csv": "city,amount\nOslo,3\nLima,4\n", "city-schema.json": '{\n"fields": []\n}'}
+    assert read(Rows(), files, named=False).rows == BOTH

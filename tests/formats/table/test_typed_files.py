@@ -1,5 +1,6 @@
 """Parquet and ORC: their own types, columns that differ between files, and lazy scans."""
 
+import gzip
 import io
 import random
 import zipfile
@@ -191,6 +192,15 @@ def test_a_scan_counts_its_rows_takes_folders_and_lets_filters_through(tmp_path)
     assert context.tally.counters["passed over", "a README or other notes"] == 1
     plan = scanned(Tables("n"), tmp_path, {"t": data})[0].filter(pl.col("n") > 5).explain()
     assert "SELECTION" in plan and "1/2 COLUMNS" in plan
+
+
+def test_a_scan_of_many_files_counts_each_and_takes_none_that_is_compressed(tmp_path):
+    files = {f"k={n // 3}/{n}": parquet({"n": [n] * n}) for n in range(1, 7)}
+    query, context = scanned(Tables("n", k=int), tmp_path, files)
+    assert query.collect().rows() == [(n, n // 3) for n in range(1, 7) for _ in range(n)]
+    assert (context.tally.records, context.tally.counters["input", "files"]) == (21, 6)
+    files["k=2/7.gz"] = gzip.compress(parquet({"n": [7]}))
+    assert scanned(Tables("n", k=int), tmp_path, files)[0] is None
 
 
 @pytest.mark.parametrize("reader", [Tables(text=int), Tables(x=int), Tables(k=int), Rows("x")])
