@@ -95,12 +95,11 @@ class _Cutter:
             return True
         if self.facts.cuts_everywhere or start.number in self.facts.divided:
             return True
-        later = list(self.graph.downstream(start))
-        if self.makes_parts and start.needs_every_row and not any(n.needs_every_row for n in later):
+        if self.makes_parts and start.operation.needs_every_row and self.graph.is_final(start):
             return True
         if isinstance(start.operation, Sort) or (start.inputs and not start.operation.keys):
             return False
-        for node in [start, *later]:
+        for node in [start, *self.graph.downstream(start)]:
             if node is not start and isinstance(node.operation, Exchange):
                 is_passed = isinstance(node.operation, TwoInputs) and self._is_small(node.inputs[1])
                 if not is_passed:

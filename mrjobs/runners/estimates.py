@@ -68,7 +68,7 @@ class Estimates:
         """The bytes that are shuffled, after tasks have totalled groups or kept top rows."""
         operation = exchange.operation
         sends_totals = isinstance(operation, Group) and not operation.sends_values
-        if sends_totals or getattr(operation, "top", None) is not None:
+        if sends_totals or operation.top is not None:
             return self.of(exchange).size
         return sum(self.of(node).size for node in exchange.inputs)
 
@@ -97,7 +97,7 @@ class Estimates:
             return given[0]
         if isinstance(operation, TwoInputs):
             return Estimate(size + given[1].size, rows, is_typical=False)
-        if getattr(operation, "top", None) is not None:
+        if operation.top is not None:
             return Estimate(min(size, operation.top * 1000))
         if rows is not None and is_typical and not operation.function:
             with suppress(*_SAMPLE_FAILURES):

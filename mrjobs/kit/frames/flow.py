@@ -21,12 +21,9 @@ from mrjobs.kit.base import BaseJob
 from mrjobs.kit.frames.batches import Parts, lazily
 from mrjobs.kit.frames.columns import explained, narrowed
 from mrjobs.kit.frames.graph import Graph, Node
-from mrjobs.kit.frames.joining import Join, TwoInputs
-from mrjobs.kit.frames.operations import RowOperation, Work
+from mrjobs.kit.frames.operations import Exchange, Work
 from mrjobs.kit.frames.plan import Cuts, FramePlan
-from mrjobs.kit.frames.routing import Ranges
-from mrjobs.kit.frames.rows import Keep, Map
-from mrjobs.kit.frames.sorting import KeyOrder
+from mrjobs.kit.frames.rows import Keep
 from mrjobs.kit.frames.spool import Spool
 from mrjobs.kit.joined_inputs import joined_paths, options_of
 from mrjobs.kit.settings import BadLimit
@@ -117,10 +114,17 @@ class Flow:
                 twin = self._twin.nodes[node.number].operation
                 return twin.outline(pl.LazyFrame(schema=dict(columns))) is not None
 
-        is_final = not any(later.needs_every_row for later in self._graph.downstream(node))
-        needed, lends = self._graph.needed[node], self._graph.lends_columns(node)
-        is_lazy = lambda schema: outlines(tuple(schema.items()))  # noqa: E731
-        return Work(self.task, self.plan, self.spool, needed, is_lazy, is_final, lends)
+        earlier = [each.operation for given in node.inputs for each in given.walk()]
+        return Work(
+            self.task,
+            self.plan,
+            self.spool,
+            needed=self._graph.needed[node],
+            is_lazy=lambda schema: outlines(tuple(schema.items())),
+            is_final=self._graph.is_final(node),
+            lends_columns=self._graph.lends_columns(node),
+            follows_a_scan=not any(isinstance(e, Exchange) or e.function for e in earlier),
+        )
 
     def _made(self, node: Node) -> Iterator[Any]:
         operation, work = node.operation, self.work(node)
@@ -128,23 +132,17 @@ class Flow:
             return self.parts[node]
         if (keeps := self._tests_for_the_reader(node)) is not None:
             return self._read(node, keeps)
-        if isinstance(operation, Map):
-            return operation.stream(self.rows(node.inputs[0]), work)
-        if isinstance(operation, RowOperation):
-            return operation.stream(self._frames(node.inputs[0]), work)
         if node.number in self._cuts.at:
             return operation.reduce(work, *(self.received[each] for each in node.inputs))
-        if isinstance(operation, Ranges):
-            return self._frames(node.inputs[0])
-        if isinstance(operation, KeyOrder):
-            return operation.stream(self._frames(node.inputs[0]))
-        if isinstance(operation, TwoInputs):
-            first, second = node.inputs
-            theirs, is_broadcast = self.second_input(second), node.number in self._cuts.broadcast
-            if is_broadcast and isinstance(operation, Join) and operation.may_broadcast:
-                return operation.broadcast(self.sent(first), theirs, work)
-            return operation.reduce(work, self.spool(self.sent(first)), theirs)
-        return operation.reduce(work, self.spool(self.sent(node.inputs[0])))
+        first, *others = node.inputs
+        if second := [self.second_input(other) for other in others]:
+            if node.number in self._cuts.broadcast and operation.may_broadcast:
+                return operation.broadcast(self.sent(first), *second, work)
+        elif not operation.needs_every_row:  # only a function can take records that are no frames
+            return operation.stream(
+                (self.rows if operation.function else self._frames)(first), work
+            )
+        return operation.reduce(work, self.spool(self.sent(first)), *second)
 
     def _frames(self, node: Node) -> Parts:
         """As `rows`, for a step that takes only frames, and only the columns that are needed."""
@@ -237,4 +235,7 @@ def _configure_polars(memory: int, folder: str) -> None:
     share = memory // 2  # it overshoots in a join, and spools need room too
     os.environ["POLARS_OOC_MEMORY_BUDGET_MB"] = str(max(1, share >> 20))
     os.environ["POLARS_OOC_SPILL_DIR"] = folder
+    # The rows in flight and those read ahead are outside its budget.
+    os.environ["POLARS_IDEAL_MORSEL_SIZE"] = str(min(max(memory // 12_000, 10_000), 100_000))
+    os.environ["POLARS_ROW_GROUP_PREFETCH_SIZE"] = str(max(2, memory >> 27))
     pl.Config.reload_env_vars()

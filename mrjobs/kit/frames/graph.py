@@ -7,11 +7,7 @@ from typing import Any
 import polars as pl
 
 from mrjobs.kit.frames.columns import Needed, explained
-from mrjobs.kit.frames.joining import TwoInputs
-from mrjobs.kit.frames.operations import Exchange
 from mrjobs.kit.frames.plan import Cuts
-from mrjobs.kit.frames.routing import Ranges
-from mrjobs.kit.frames.sorting import KeyOrder
 
 Schemas = Mapping[int, pl.Schema | None]  # by the number of a node
 
@@ -29,12 +25,6 @@ class Node:
         for node in self.inputs:
             yield from node.walk()
         yield self
-
-    @property
-    def needs_every_row(self) -> bool:
-        """Whether it gives a wrong answer in a task that has only some rows of a key."""
-        is_exchange = isinstance(self.operation, Exchange)
-        return is_exchange and not isinstance(self.operation, TwoInputs | KeyOrder | Ranges)
 
 
 class Graph:
@@ -56,10 +46,14 @@ class Graph:
         while node is not self.root:
             yield (node := self.consumer[node])
 
+    def is_final(self, node: Node) -> bool:
+        """Whether the node's rows reach the result without being grouped or sorted again."""
+        return not any(later.operation.needs_every_row for later in self.downstream(node))
+
     def lends_columns(self, node: Node) -> bool:
         """Whether a later join or union needs the node's columns even if it has no rows."""
         return any(
-            isinstance(later.operation, TwoInputs)
+            len(later.inputs) > 1
             and (not later.operation.may_broadcast or node in later.inputs[1].walk())
             for later in self.downstream(node)
         )
@@ -86,8 +80,6 @@ def cuts_by_hand(graphs: Sequence[Graph]) -> Cuts:
     """The cuts for a shell pipe. Its one stream cannot carry a second input, which tasks read."""
     at, broadcast = [], []
     for graph in graphs:
-        for node in graph.downstream(graph.sources[0]):
-            if node.needs_every_row:
-                at.append(node.number)
-        broadcast += [n for n, node in graph.nodes.items() if isinstance(node.operation, TwoInputs)]
+        at += [n.number for n in graph.downstream(graph.sources[0]) if n.operation.needs_every_row]
+        broadcast += [number for number, node in graph.nodes.items() if len(node.inputs) > 1]
     return Cuts(at, broadcast, [])

@@ -149,7 +149,7 @@ class Window(Exchange):
         return self._joined(rows[0], self._group.after(self._group.before(rows[0])))
 
     def reduce(self, work: Work, *inputs: Spool) -> Parts:
-        if (rows := inputs[0].settle().lazy()) is not None:
+        if (rows := (inputs[0] if work.follows_a_scan else inputs[0].settle()).lazy()) is not None:
             groups = self._group.reduce(work, work.spool([self._group.before(rows)]))
             totals = work.spool(groups).settle().lazy()
             assert totals is not None

@@ -22,6 +22,7 @@ class TwoInputs(Exchange):
     # Whether each task may work on its own rows, with a copy of the whole second input. Not so if
     # the second input's rows reach the result by themselves, since every task would add them.
     may_broadcast = False
+    needs_every_row = False
 
     def __init__(self, name: str, second: list[Operation]) -> None:
         """`second` is a source, and the operations that its rows go through first."""

@@ -26,12 +26,15 @@ class Work:
     is_lazy: Callable[[pl.Schema], bool]  # whether its function works on a query of these columns
     is_final: bool  # the order of its rows may reach the result
     lends_columns: bool  # a later join or union needs its columns, even if it gives no rows
+    follows_a_scan: bool  # a query that it gets is cheap to run twice, and gives the same rows
 
 
 class Operation:
     """What one node of a graph does. It keeps no state, so one step may be in many graphs."""
 
     function: Function | None = None  # the job's own
+    needs_every_row = False  # it gives a wrong answer in a task that has only some rows of a key
+    top: int | None = None  # the most rows that it gives
 
     def outline(self, *rows: pl.LazyFrame) -> pl.LazyFrame | None:
         """A query with the columns that it gives, or None if only real rows would tell.
@@ -43,6 +46,10 @@ class Operation:
     def reads(self, needed: Needed) -> list[Needed]:
         """The columns that it must get from each input, to give these."""
         return [None]
+
+    def stream(self, parts: Parts, work: Work) -> Parts:
+        """The parts that it gives for the parts of one task, unless it `needs_every_row`."""
+        return parts
 
     def __str__(self) -> str:
         return f"{type(self).__name__}Step"
@@ -59,7 +66,6 @@ class RowOperation(Operation):
         return self.apply(*rows)
 
     def stream(self, parts: Parts, work: Work) -> Parts:
-        """The parts that it gives for the parts of one task."""
         return map(self.apply, lazily(parts))
 
 
@@ -67,6 +73,7 @@ class Exchange(Operation):
     """Needs the rows of each key together. The graph may be cut between `before` and `after`."""
 
     keys: list[str]
+    needs_every_row = True
     usual_schema: pl.Schema | None = None  # of the rows that it sends; a shell pipe need not say it
 
     def before(self, rows: pl.LazyFrame, side: int = 0) -> pl.LazyFrame:

@@ -32,6 +32,8 @@ class Ranges(Exchange):
     same borders, and send each range of rows on to a reducer of its own. Uncut, it does nothing.
     """
 
+    needs_every_row = False
+
     def __init__(self, order: Sort | KeyOrder) -> None:
         self.keys, self._order = [], order
 

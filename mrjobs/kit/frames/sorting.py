@@ -62,6 +62,8 @@ class KeyOrder(Exchange):
     that cannot know whether the groups are few cuts it, and orders them all.
     """
 
+    needs_every_row = False
+
     def __init__(self, by: list[str]) -> None:
         self.keys, self._by = [], by
 
@@ -82,7 +84,7 @@ class KeyOrder(Exchange):
             yield frame.with_columns(pl.int_range(start, start + frame.height).alias(PLACE))
             start += frame.height
 
-    def stream(self, parts: Parts) -> Parts:
+    def stream(self, parts: Parts, work: Work) -> Parts:
         """One task's rows: in key order if they are few, and else as they come."""
         held, size = [], 0
         frames = batches.eagerly(parts)
@@ -100,4 +102,4 @@ class KeyOrder(Exchange):
         rows = inputs[0].lazy()
         if rows is not None and PLACE in (schema := rows.collect_schema()):
             return iter([rows.sort(*self.order(schema)[0], PLACE, nulls_last=True).drop(PLACE)])
-        return self.stream(iter([] if rows is None else [rows]))
+        return self.stream(iter([] if rows is None else [rows]), work)
