@@ -63,6 +63,12 @@ class ClusterRunner(JobRunner):
     def _is_on_this_machine(self) -> bool:
         return False
 
+    def _is_one_task(self) -> bool:
+        """Whether the whole run is a single mapper."""
+        return len(self.mapper_splits) == len(self.steps) == 1 and "reducer" not in self._get_step(
+            0
+        )
+
     def _brings_packages(self) -> bool:
         is_named = self._opts["python_bin"] or self._opts["task_python_bin"]
         return not (is_named or self._is_on_this_machine())

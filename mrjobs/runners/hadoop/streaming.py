@@ -5,6 +5,7 @@ from typing import Any
 
 from mrjobs.errors import UserError
 from mrjobs.inputs.tally import PASSED_OVER, UNREADABLE
+from mrjobs.kit.steps import Shuffle, shuffle_of
 from mrjobs.kit.task.relay import GROUPS
 from mrjobs.kit.task.tasklog import NAMES_ARE_CUT, Counters, TaskLog
 from mrjobs.runners import memory
@@ -13,6 +14,7 @@ from mrjobs.runners.hadoop.logs import StepRecord
 from mrjobs.runners.shipping import plain_name
 
 _STAGES = ("mapper", "combiner", "reducer")
+_CORES_OF_A_LONE_TASK = 2  # YARN ends a job that asks for more than any node has
 _WHOLE_LINES = "keyonlytext"
 _NEEDED_TO_START_PYTHON = ("PATH", "LD_LIBRARY_PATH", "PYTHONHOME")
 _ALTERED_BY_STREAMING = re.compile(r"\s|\$\{|^$")
@@ -141,6 +143,8 @@ class StreamingRunner(ClusterRunner):
             jobconf["mapreduce.job.maps"] = 1
         elif step_num:  # Hadoop's default of 2 would cut even a tiny file in half
             jobconf.setdefault("mapreduce.job.maps", 1)
+        if self._is_one_task() and shuffle_of(self.steps[0]) is Shuffle.FRAMES:
+            jobconf.setdefault("mapreduce.map.cpu.vcores", _CORES_OF_A_LONE_TASK)
         if is_last:  # whatever the cluster's default is
             jobconf.setdefault("mapreduce.output.fileoutputformat.compress", "false")
         # Otherwise a line of output that has no tab gains one.

@@ -196,8 +196,8 @@ class SparkRunner(ClusterRunner, SparkMRJobRunner):
         stages = [stage for stage in ("mapper", "combiner", "reducer") if stage in step]
         # Hadoop Streaming shows a task its settings in this form.
         settings = {re.sub(r"\W", "_", name): value for name, value in jobconf.items()}
-        if len(self.mapper_splits) == len(self.steps) == 1 and "reducer" not in step:
-            settings["POLARS_MAX_THREADS"] = self._parallel_tasks()  # it is the only task
+        if self._is_one_task():
+            settings["POLARS_MAX_THREADS"] = self._parallel_tasks()
         is_kept = number == last or self._step_output_dir
         return spark_tasks.Step(
             number,
