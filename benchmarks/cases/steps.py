@@ -7,7 +7,9 @@ from pathlib import Path
 from cases import DATA, PEERS, PYTHON, Case, Command, made
 
 _TOTALS = "select count(*), sum(units), max(text) from"
-_FEW = "select id, shop, units, text from (from T order by {}) where id % 100000 = 0"
+_FEW = "select id, shop, units, text from ({}) where id % 100000 = 0"
+# Without the numbers, DuckDB would drop the other rows first, and sort only the few.
+_NUMBERED = "select *, row_number() over () as place from (from T order by units, id)"
 _QUERIES = {
     "keep_map_key": "select shop % 10, sum(units * 2 + 1) from T where units > 100 group by all",
     "count_distinct": "select shop, count(distinct units) from T group by all",
@@ -21,12 +23,12 @@ _QUERIES = {
     " on a.id = b.other",
     "union": f"{_TOTALS} (from T union all by name from T)",
     "write": f"{_TOTALS} T",
-    "sort_all": _FEW.format("units, id"),
+    "sort_all": _FEW.format(_NUMBERED) + " and place > 0",
 }
 _LARGE = {
     "group": f"{_TOTALS} (select text, sum(units) as units from T group by all)",
     "join": "select count(*), max(a.text), max(b.text) from T a join T b on a.id = b.other",
-    "sort": _FEW.format("text, id"),
+    "sort": _FEW.format("from T order by text, id"),
 }
 _SIZES = {"small": 100_000, "large": 20_000_000}
 _BUDGET_MB = 300
@@ -57,7 +59,7 @@ def _timed(question: str, rows: int) -> Callable[[int], Case]:
 
 
 def _within_budget(question: str, query: str, rows: int) -> Callable[[int], Case]:
-    """DuckDB has no limit, and only checks the answer. Use --scale to see how the time grows."""
+    """DuckDB has no limit, and only checks the answer."""
 
     def case(scale: int) -> Case:
         made_case = _case(f"large_{question}", query, rows * scale, f"--memory={_BUDGET_MB}M")
@@ -71,7 +73,9 @@ for _question in _QUERIES:
     for _size, _rows in _SIZES.items():
         globals()[f"case_{_question}_{_size}"] = _timed(_question, _rows)
 for _question, _query in _LARGE.items():
-    globals()[f"case_memory_{_question}"] = _within_budget(_question, _query, _ROWS_IN_TEN_BUDGETS)
+    for _name, _share in (_question, 1), (f"{_question}_half", 2):  # to show how the time grows
+        _rows = _ROWS_IN_TEN_BUDGETS // _share
+        globals()[f"case_memory_{_name}"] = _within_budget(_question, _query, _rows)
 case_memory_median = _within_budget("median", "select median(id) from T", 100_000_000)
 
 

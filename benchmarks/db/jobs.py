@@ -12,8 +12,10 @@ from mrjobs import (
     MapStep,
     Max,
     Mean,
+    Median,
     Min,
     ReduceStep,
+    Std,
     Sum,
     Tables,
 )
@@ -58,10 +60,7 @@ class Q6(Job):
     READS = Tables(id4=int, id5=int, v3=float)
 
     def steps(self):
-        return [ReduceStep(["id4", "id5"], self.spread)]
-
-    def spread(self, rows):
-        return rows.group_by("id4", "id5").agg(median=pl.median("v3"), sd=pl.std("v3"))
+        return [GroupStep(["id4", "id5"], median=Median("v3"), sd=Std("v3"))]
 
 
 class Q7(Job):

@@ -11,6 +11,17 @@ select l_returnflag, l_linestatus, sum(l_quantity) as sum_qty,
 from lineitem where l_shipdate <= date '1998-09-02'
 group by l_returnflag, l_linestatus order by l_returnflag, l_linestatus;
 
+-- It rounds a mean of decimals to six places.
+-- q1 in spark
+select l_returnflag, l_linestatus, sum(l_quantity) as sum_qty,
+  sum(l_extendedprice) as sum_base_price,
+  sum(l_extendedprice * (1 - l_discount)) as sum_disc_price,
+  sum(l_extendedprice * (1 - l_discount) * (1 + l_tax)) as sum_charge,
+  double(sum(l_quantity)) / count(*) as avg_qty, double(sum(l_extendedprice)) / count(*) as avg_price,
+  double(sum(l_discount)) / count(*) as avg_disc, count(*) as count_order
+from lineitem where l_shipdate <= date '1998-09-02'
+group by l_returnflag, l_linestatus order by l_returnflag, l_linestatus;
+
 -- q2
 with offers as (
   select * from partsupp
