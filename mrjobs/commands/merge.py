@@ -3,20 +3,24 @@
 import os
 import re
 import sys
-from argparse import Namespace
-from collections.abc import Iterator
-from pathlib import PurePosixPath
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
 
 from mrjobs.errors import UserError, unfinished
-from mrjobs.formats.table.result import PAIRS, description_of
+from mrjobs.formats.table.result import PAIRS, Description, description_of
 from mrjobs.inputs.decoding import BOM
 from mrjobs.inputs.selection import Selection
+from mrjobs.kit.console import counted
 from mrjobs.kit.output import TSV, format_named
 from mrjobs.kit.usage import Parser
 from mrjobs.storage import s3_options
 from mrjobs.storage.account import Account
+from mrjobs.storage.local import LocalStore
 from mrjobs.storage.locations import is_uri
 from mrjobs.storage.outputs import SUCCESS, output_at, refuse_overlap
+from mrjobs.storage.outputs.description import names_for
 from mrjobs.storage.signatures import COMPRESSIONS
 from mrjobs.storage.store import File, store_for
 
@@ -25,9 +29,11 @@ _NOT_JOINABLE = {".parquet", ".orc", ".avro", ".zip", ".snappy", ".lzo", ".defla
 _NOT_JOINABLE_STARTS = (b"\xff\xfe", b"\xfe\xff", b"SEQ\x06", b"PAR1\x15", b"Obj\x01")
 _CSV_ROW = re.compile(rb'(?:"[^"]*+"|[^"\n])*+\n')
 
+Descriptions = Callable[[str], Description | None]  # of a folder
+
 
 def _compression(name: str) -> str:
-    suffix = PurePosixPath(name).suffix.lower()
+    suffix = Path(name).suffix.lower()
     return suffix if suffix in COMPRESSIONS else ""
 
 
@@ -71,14 +77,18 @@ def _groups(files: dict[str, File], dest: str, group_by: str) -> dict[str, list[
     return groups
 
 
-def _needs_converting(account: Account, parts: list[File], dest: str) -> bool:
+def _folder_of(part: File) -> str:
+    return part.location.rpartition("/")[0]
+
+
+def _needs_converting(parts: list[File], dest: str, descriptions: Descriptions) -> bool:
     """Whether the parts must be read as a table, to give the format that `dest` is named for."""
     wanted, _ = format_named(dest)
     if not wanted or not parts:
         return False
     if parts[0].name.endswith(".parquet"):
         return True
-    if described := description_of(parts[0].location.rpartition("/")[0], account):
+    if described := descriptions(_folder_of(parts[0])):
         return wanted != (TSV if described.format == PAIRS else described.format)
     if wanted == "parquet":
         raise UserError(
@@ -88,22 +98,33 @@ def _needs_converting(account: Account, parts: list[File], dest: str) -> bool:
     return False
 
 
-def _convert(parts: list[File], dest: str, given: Namespace) -> None:
-    """Read the parts with `Tables`, and write them as `--merge-to` does."""
-    from mrjobs.driver.frames import CopyTable
+def _converted(
+    account: Account, parts: list[File], dest: str, descriptions: Descriptions
+) -> Iterator[bytes]:
+    """Read the parts with `Tables`, and give the file that `--merge-to` makes of them.
 
-    arguments = ["--quiet", "--mappers=1", f"--merge-to={dest}", *["--overwrite"] * given.overwrite]
-    for name in s3_options.S3Options._fields:
-        if value := getattr(given, name):
-            arguments += [f"--{name.replace('_', '-')}", *([] if value is True else [value])]
-    chosen = {"AWS_REGION": given.region, "AWS_PROFILE": given.profile}
-    os.environ.update({name: value for name, value in chosen.items() if value})
-    CopyTable([*arguments, "--", *(part.location for part in parts)]).execute()
+    That job sees only this machine's disk, so it needs none of the options for AWS.
+    """
+    from mrjobs.driver.frames import CopyTable
+    from mrjobs.driver.run import Run
+
+    with tempfile.TemporaryDirectory(prefix="mrjobs-merge-") as scratch:
+        paths = [part.location for part in parts]
+        for number, part in enumerate(parts):
+            if is_uri(part.location):
+                paths[number] = f"{scratch}/{number}/{part.name}"
+                LocalStore(account).copy(part, paths[number])
+                described = descriptions(_folder_of(part))
+                for name in names_for(described.encode() if described else b""):
+                    Path(scratch, str(number), name).touch()
+        merged = f"--merge-to={scratch}/merged/{Path(dest).name}"
+        with Run(CopyTable, paths, name=f"making {dest}", mappers=1, args=[merged]) as run:
+            yield from run.execute().chunks()
 
 
 def _refuse_unjoinable(parts: list[File], dest: str) -> None:
     for part in parts:
-        if PurePosixPath(part.name).suffix.lower() in _NOT_JOINABLE:
+        if Path(part.name).suffix.lower() in _NOT_JOINABLE:
             raise UserError(f"Files like {part.location} cannot be joined end to end.")
         if _compression(part.name) != _compression(dest):
             raise UserError(
@@ -112,9 +133,10 @@ def _refuse_unjoinable(parts: list[File], dest: str) -> None:
             )
 
 
-def _joined_lines(account: Account, parts: list[File]) -> Iterator[bytes]:
-    folders = {part.location.rpartition("/")[0] for part in parts if part.name.endswith(".csv")}
-    described = (description_of(folder, account) for folder in folders)
+def _joined_lines(
+    account: Account, parts: list[File], descriptions: Descriptions
+) -> Iterator[bytes]:
+    described = (descriptions(_folder_of(part)) for part in parts if part.name.endswith(".csv"))
     has_headers = any(found and found.format == "csv" for found in described)
     line_is_open, header = False, b""
     for number, part in enumerate(parts):
@@ -164,7 +186,8 @@ def main(argv: list[str]) -> int:
     groups = plan(account, given.src, given.dest, given.group_by)
     locations = (part.location for parts in groups.values() for part in parts)
     links = [path for path in locations if os.path.realpath(path) != path and not is_uri(path)]
-    converted = {dest for dest, parts in groups.items() if _needs_converting(account, parts, dest)}
+    descriptions = cache(lambda folder: description_of(folder, account))
+    converted = {dest for dest in groups if _needs_converting(groups[dest], dest, descriptions)}
     for dest, parts in groups.items():
         if dest not in converted:
             _refuse_unjoinable(parts, dest)
@@ -174,9 +197,10 @@ def main(argv: list[str]) -> int:
             pass  # a place that is taken stops the merge before anything is written
     for dest, parts in groups.items():
         if dest in converted:
-            _convert(parts, dest, given)
+            chunks = _converted(account, parts, dest, descriptions)
         else:
-            with output_at(dest, "File", given.overwrite, account) as output:
-                output.write(_joined_lines(account, parts), sum(part.size or 0 for part in parts))
-        print(f"{dest}: {len(parts)} file{'s' * (len(parts) != 1)} joined", file=sys.stderr)
+            chunks = _joined_lines(account, parts, descriptions)
+        with output_at(dest, "File", given.overwrite, account) as output:
+            output.write(chunks, sum(part.size or 0 for part in parts))
+        print(f"{dest}: {counted(len(parts), 'file')} joined", file=sys.stderr)
     return 0

@@ -12,7 +12,7 @@ from pathlib import Path
 from mrjobs.commands import key_fields
 from mrjobs.commands.stream_job import Stream
 from mrjobs.errors import UserError
-from mrjobs.runners.shipping import JobCode, imported_files
+from mrjobs.runners.shipping import JobCode
 
 _STAGES = ("mapper", "combiner", "reducer")
 _RENAMED = {"-output": "-o", "-cmdenv": "--cmdenv", "-archives": "--archives"}
@@ -208,7 +208,7 @@ class _Shipment:
             raise UserError(f"{self.paths[name]} and {path} would share a name. Rename one.")
         if path.endswith(".py") and "://" not in path:
             script = Path(path).resolve()
-            for module in imported_files(JobCode(script.parent, script, "")) - {script}:
+            for module in JobCode(script.parent, script, "").files(with_loaded=False) - {script}:
                 top = module.relative_to(script.parent).parts[0]
                 self.paths.setdefault(top, str(script.parent / top))
         return name

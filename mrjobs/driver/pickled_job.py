@@ -67,8 +67,8 @@ def write_module(job_class: type, folder: Path) -> JobCode:
         ),
         encoding="utf-8",
     )
-    for own in imported_by(file).own_files - {file}:
-        _link(own, folder)
+    for own in imported_by(file, folder).own_files - {file}:
+        _link(own.resolve(), folder)
     return JobCode(folder, file, name)
 
 

@@ -68,7 +68,8 @@ class EMRRunner(StreamingRunner, EMRJobRunner):
         if self.settings.merge_to and merged_format(self.settings) == (TSV, ""):
             merged = f"{self._scratch.location}/merged/"
             requests.append(merge_step(f"{self._job_key}: merge", self._output_dir, merged))
-            self.publisher.outputs[0] = MergedOnCluster(self.publisher.outputs[0], merged)
+            outputs, file = self.publisher.outputs, self.settings.merge_to
+            outputs[file] = MergedOnCluster(outputs[file], merged)
         cluster = None
         if not self._placement.shared:
             scripts = [self._upload_mgr.uri(str(script)) for script in nodes.SCRIPTS]

@@ -34,6 +34,16 @@ def wants_a_table(settings: Settings) -> bool:
     return is_converted or bool(settings.partition_by)
 
 
+def ending_of(format: str) -> str:
+    """How the name of a part file ends. As on Hadoop, one of TSV has no ending."""
+    return "" if format == TSV else f".{format}"
+
+
+def columns_of(schema: "pl.Schema") -> dict[str, str]:
+    """The names and types of columns, as a result folder keeps them."""
+    return {name: str(dtype) for name, dtype in schema.items()}
+
+
 def format_named(name: str) -> tuple[str | None, str]:
     """The format that a result's name asks for, if any, and its ending for compression."""
     stem, ending = os.path.splitext(name.lower())

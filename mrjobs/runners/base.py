@@ -14,7 +14,7 @@ from mrjobs.inputs import plan
 from mrjobs.inputs.plan import Split
 from mrjobs.kit.frames.plan import PLAN_FILE, Tiny, Transport
 from mrjobs.kit.job import Job
-from mrjobs.kit.output import WRITTEN, columns_noted
+from mrjobs.kit.output import TSV, WRITTEN, columns_noted
 from mrjobs.kit.steps import (
     Shuffle,
     StreamStep,
@@ -32,11 +32,12 @@ from mrjobs.runners.janitor import Janitor
 from mrjobs.runners.planning import Input, write_plan
 from mrjobs.runners.publishing import Publisher
 from mrjobs.runners.result_formats import Result, hand_over
-from mrjobs.runners.second_outputs import outputs_of
+from mrjobs.runners.second_outputs import Written
 from mrjobs.runners.shipping import plain_name
 from mrjobs.runners.working_folder import WorkingFolder
 from mrjobs.storage import outputs, s3_options
 from mrjobs.storage.account import Account
+from mrjobs.storage.local import saved
 from mrjobs.storage.store import File, store_for
 
 if TYPE_CHECKING:
@@ -82,13 +83,8 @@ class JobRunner(MRJobRunner):
         self._columns: dict[str, str] | None = None
         self._batches: str | None = None
         self._routes: dict[int, Any] = {}  # by step: how its rows are addressed to its reducers
-        self.second_outputs = outputs_of(job, lambda: self.mapper_splits)
-        self._tasks_write = bool(self.second_outputs)  # even if a check publishes none of it
-        places = [kwargs.get("step_output_dir"), *(each.location for each in self.second_outputs)]
-        if self.settings.overwrite:  # a replaced file is kept, in place of an earlier backup
-            files = [each.location for each in self.second_outputs if each.KIND == "File"]
-            places += [file + outputs.BACKUP for file in files]
-        self.publisher = Publisher(self.settings, self.destination, *places)
+        self.publisher = Publisher(job, self.destination, kwargs.get("step_output_dir"))
+        self._has_second_outputs = bool(self.publisher.second_outputs)
         self.checkpoint: Checkpoint | None = None
         self._logs: list[TaskLog] = []
         self._steps_begun = 0  # if their counters are to be added up from `_logs`
@@ -127,7 +123,7 @@ class JobRunner(MRJobRunner):
             reason = self.job.why_empty(summary) or "the job gave no output for these records."
             remarks.append(f"The result is empty: {reason}")
         remarks += self.checkpoint.notes if self.checkpoint else ()
-        remarks += [output.remark for output in self.second_outputs]
+        remarks += [output.remark for output in self.publisher.second_outputs]
         return list(filter(None, remarks))
 
     def secrets(self) -> list[str]:
@@ -163,13 +159,10 @@ class JobRunner(MRJobRunner):
 
     def _run_and_publish(self, claims: ExitStack) -> None:
         settings = self.settings
-        self.publisher.claim(claims)
-        stagings = [each.claim(claims).staging for each in self.second_outputs]
+        stagings = self.publisher.claim(claims)
         removes = {"ALL", "TMP", "LOCAL_TMP"} & set(self._opts["cleanup_on_failure"])
         folder = self._get_local_tmp_dir()
-        self._janitor = Janitor(
-            folder if removes else None, [*self.publisher.stagings(), *filter(None, stagings)]
-        )
+        self._janitor = Janitor(folder if removes else None, stagings)
         if self.is_planned or settings.checkpoint:
             # A checkpoint needs the size and time of each file, which a quick listing guesses.
             is_quick = self.READS_IN_PLACE and not settings.checkpoint
@@ -188,8 +181,8 @@ class JobRunner(MRJobRunner):
         if not self.READS_IN_PLACE:
             for step, paths in self.join_plans.items():
                 self.join_plans[step] = list(map(self._scratch.shared, paths))
-        written = f"{folder if self.READS_IN_PLACE else self._scratch.location}/written"
-        self._extra_args += [f"--kit-written={written}"] if self._tasks_write else []
+        if self._has_second_outputs:
+            self._extra_args.append(f"--kit-written={self._written_folder()}")
         self._refuse_used_step_output()
         try:
             if self.steps_left:
@@ -203,12 +196,19 @@ class JobRunner(MRJobRunner):
             parts = outputs.parts_in(self._output_dir)
         columns = self._columns or columns_noted(self.task_logs())
         self.table = Result(self.job, parts, columns, self.summary().group(RESULT_HOLDS))
-        for each in self.second_outputs:
-            files = store_for(written, self.account).list(f"{written}/{each.name}")
-            each.convert(files, self.summary().group(WRITTEN).get(f"--{each.name}", 0), folder)
-        self.result = self.publisher.publish(self.table, folder)
-        for each in self.second_outputs:
-            each.publish()
+        files = self._written_files() + (self.checkpoint.written() if self.checkpoint else [])
+        files.sort(key=lambda file: file.name)
+        written = Written(files, self.summary().group(WRITTEN), self.mapper_splits)
+        self.result = self.publisher.publish(self.table, written, folder)
+
+    def _written_folder(self) -> str:
+        """Where tasks save the rows of second outputs."""
+        shared = self._get_local_tmp_dir() if self.READS_IN_PLACE else self._scratch.location
+        return f"{shared}/written"
+
+    def _written_files(self) -> list[File]:
+        folder = self._written_folder()
+        return store_for(folder, self.account).list(folder) if self._has_second_outputs else []
 
     def _cut_frame_steps(self, splits: list[Split] | None) -> "FramePlanner":
         """Settles the MapReduce steps that frame steps make, and tells the tasks."""
@@ -240,7 +240,10 @@ class JobRunner(MRJobRunner):
     def cat_output(self) -> Iterator[bytes]:
         if self.table is None:
             raise ValueError("Run the job before streaming output")
-        yield from self.publisher.printed(self.table, self._get_local_tmp_dir())
+        chunks = self.table.chunks(format := self.settings.format or TSV)
+        if not self.table.is_written_as(format):  # converted in full before any is printed
+            chunks = saved(chunks, f"{self._get_local_tmp_dir()}/printed-result").chunks()
+        yield from chunks
 
     def get_output_dir(self) -> str | None:
         made: str | None = super().get_output_dir()
@@ -298,6 +301,7 @@ class JobRunner(MRJobRunner):
         """Call it as soon as a step has succeeded, and its counters are known."""
         if self.checkpoint:
             parts = outputs.parts_in(self._step_folder(step_num), self.account)
+            parts += [f for f in self._written_files() if f.name.startswith(f"written-{step_num}-")]
             logs = [log for log in self.task_logs() if log.step == step_num]
             self.checkpoint.keep(step_num, parts, self.counters()[step_num], logs)
         if step_num == 0:

@@ -2,6 +2,7 @@
 
     DIR/mrjobs-checkpoint.json      the kept steps, in order
     DIR/step-2-5f1c9a0e/part-00000  a new folder for each copy, so that two are never mixed
+    DIR/step-2-5f1c9a0e/written-*   what the step saved for second outputs
 
 The record names a file before it is written, and only files that it names are ever deleted.
 """
@@ -101,7 +102,11 @@ class Checkpoint:
 
     def last_parts(self) -> list[File]:
         """The output of the last step that is reused."""
-        return self._files(self.reused[-1])
+        return [file for file in self._files(self.reused[-1]) if not _is_written(file)]
+
+    def written(self) -> list[File]:
+        """What the reused steps have saved for second outputs."""
+        return [file for step in self.reused for file in self._files(step) if _is_written(file)]
 
     def restore(self, folder: str) -> None:
         """Copy that output to where the next step will look for it."""
@@ -147,9 +152,11 @@ class Checkpoint:
         step = self._steps[number]
         if step.handover != self._handovers[number].form:
             return "its output is now needed in another form"
-        files = self._files(step)
-        if files and self._store.list(files[0].location.rpartition("/")[0]) != files:
-            return "its files in the checkpoint are missing or altered"
+        for kept in self._steps[: number + 1]:
+            files = self._files(kept)
+            is_needed = files and (kept is step or any(map(_is_written, files)))
+            if is_needed and self._store.list(files[0].location.rpartition("/")[0]) != files:
+                return "its files in the checkpoint are missing or altered"
         return None
 
     def _files(self, step: KeptStep) -> list[File]:
@@ -190,6 +197,10 @@ class Checkpoint:
             if not self._store.list(folder):
                 self._store.delete_folder(folder)
         self._unused = []
+
+
+def _is_written(file: File) -> bool:
+    return file.name.startswith("written-")
 
 
 def _steps(count: int) -> str:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from itertools import groupby
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from mrjobs.inputs.plan import Split
@@ -15,8 +16,10 @@ from mrjobs.kit.output import wants_a_table
 from mrjobs.kit.results import gives_frames
 from mrjobs.kit.settings import PREFIX
 from mrjobs.kit.steps import Shuffle, StreamStep, describe_steps, shuffle_of, steps_to_run
-from mrjobs.runners.imports import imported_by, versions_of
+from mrjobs.runners.imports import imported_by
+from mrjobs.runners.packages import needs
 from mrjobs.runners.planning import Input
+from mrjobs.runners.second_outputs import outputs_of
 from mrjobs.runners.shipping import PACKAGE, locate
 from mrjobs.storage.account import Account
 from mrjobs.storage.locations import is_uri, scheme_of, shown
@@ -45,8 +48,9 @@ def of_job(
 ) -> Fingerprint:
     """Digests of a job's code and settings, the runner's `opts` and the `shipped` files."""
     code = locate(type(job), "--checkpoint")
-    imported = imported_by(code.file, opts["cmdenv"].get("PYTHONPATH", "").split(os.pathsep))
-    sources = sorted(_content(str(file)) for file in imported.own_files)
+    folders = opts["cmdenv"].get("PYTHONPATH", "").split(os.pathsep)
+    imported = imported_by(code.file, code.root, folders)
+    sources = sorted(_content(str(file)) for file in set(map(Path.resolve, imported.own_files)))
     found: dict[str, Any] = {
         "the version of mrjobs": sorted(_content(str(file)) for file in PACKAGE.rglob("*.py")),
         # Polars' hashes choose the partition of a frame's row, and vary with its version.
@@ -55,9 +59,11 @@ def of_job(
         "the job": code.class_name,
         "the config": job._kit_config(),
         "the result's format": gives_frames(job) and wants_a_table(job._kit_settings),
+        "the second outputs": [each.name for each in outputs_of(job)],
         "--mappers": job._kit_settings.mappers,
     }
-    found |= {f"the version of {name}": v for name, v in versions_of(imported.packages).items()}
+    for name, package in needs.holding(imported.packages, {}).items():
+        found[f"the version of {name}"] = package.requirement
     unchanging = {PREFIX + name for name in ("config", *S3Options._fields)}
     names = sorted(job._kit_passed_on() - unchanging)
     defaults = {name: job.arg_parser.get_default(name) for name in names}  # they count as code

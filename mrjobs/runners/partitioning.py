@@ -9,7 +9,8 @@ import polars as pl
 from mrjobs.errors import UserError
 from mrjobs.formats.table.result import Description
 from mrjobs.formats.table.writers import Writer, printable
-from mrjobs.kit.output import TSV
+from mrjobs.kit.output import columns_of, ending_of
+from mrjobs.storage.local import saved
 from mrjobs.storage.outputs import part_name
 from mrjobs.storage.outputs.partitioned import folder_name
 from mrjobs.storage.store import File
@@ -40,7 +41,7 @@ def write_partitions(
     check_columns(by, schema)
     rest = pl.Schema({name: dtype for name, dtype in schema.items() if name not in by})
     writer, parts = Writer(format), {}
-    name = part_name(0) + ("" if format == TSV else f".{format}")
+    name = part_name(0) + ending_of(format)
     with tempfile.TemporaryDirectory(dir=os.path.dirname(folder)) as spill:
         for partition, pieces in sorted(_divided(frames, by, spill).items()):
             try:
@@ -51,11 +52,8 @@ def write_partitions(
                     "disk ignores. Give the column one spelling."
                 ) from None
             rows = (pl.read_ipc_stream(p) if isinstance(p, str) else p for p in pieces)
-            with open(f"{folder}/{partition}/{name}", "wb") as file:
-                file.writelines(writer.chunks(rows, rest))
-                parts[partition] = File(file.name, file.tell())
-    columns = {name: str(dtype) for name, dtype in rest.items()}
-    return parts, Description(format, columns, list(writer.holds)).encode()
+            parts[partition] = saved(writer.chunks(rows, rest), f"{folder}/{partition}/{name}")
+    return parts, Description(format, columns_of(rest), list(writer.holds)).encode()
 
 
 def _divided(

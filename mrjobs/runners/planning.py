@@ -77,15 +77,20 @@ class Input:
         return [*self.files, *(file for files in self.joined.values() for file in files)]
 
     def to_read(self) -> list[Split]:
-        context = Context(encoding=self._settings.encoding, options=self._job.options)
-        context.selection = Selection(self._settings.exclude, self._settings.include)
-        return list(self._job._kit_reader().plan(self.files, context))
+        return list(self._job._kit_reader().plan(self.files, context_for(self._job)))
 
     def judge(self, summary: Summary) -> None:
         names = self.names()
         listed = ", ".join(names[:3]) + (" and others" if names[3:] else "")
         groups = [] if self._settings.limit else self._groups  # a trial may not reach them all
         summary.check_input(listed, groups, self._settings.max_bad, self._settings.allow_empty)
+
+
+def context_for(job: BaseJob) -> Context:
+    """For a reader that the launcher itself calls."""
+    settings = job._kit_settings
+    selection = Selection(settings.exclude, settings.include)
+    return Context(Tally(), settings.encoding, job.options, selection)
 
 
 def _start_of(pipe: BinaryIO, records: int) -> Iterator[bytes]:

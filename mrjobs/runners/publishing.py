@@ -1,47 +1,59 @@
-"""Where a run writes. Each place is checked and claimed before any work is done."""
+"""Every place that a run writes to. Each is checked and claimed before any work is done."""
 
 import os
-import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from functools import partial
 from os.path import realpath
 from pathlib import Path
+from typing import NamedTuple
 
 from mrjobs.errors import UserError
 from mrjobs.inputs.plan import Split
 from mrjobs.interrupts import signals_held
 from mrjobs.kit import failures
-from mrjobs.kit.output import TSV, merged_format, wants_a_table
-from mrjobs.kit.settings import Settings
+from mrjobs.kit.base import BaseJob
+from mrjobs.kit.output import TSV, ending_of, merged_format, wants_a_table
 from mrjobs.runners.result_formats import Result, compressed
+from mrjobs.runners.second_outputs import Written, outputs_of
 from mrjobs.storage import s3_options
+from mrjobs.storage.local import saved
 from mrjobs.storage.locations import is_uri, local_path
 from mrjobs.storage.outputs import BACKUP, Output, Unpublished, output_at, part_name, refuse_overlap
 from mrjobs.storage.outputs.partitioned import PartitionedOutput
 from mrjobs.storage.store import File, store_for
 
 
+class _Draft(NamedTuple):
+    """An output that is finished, and waits to be put in place."""
+
+    location: str
+    files: dict[str, File]  # by the names under which to keep them, if the place refuses them
+    publish: Callable[[], list[File]]
+    title: str = "The whole result"
+
+
 class Publisher:
-    def __init__(self, settings: Settings, folder: str | None, *others: str | None) -> None:
-        """`others` are further places that the run writes to, which are only checked here."""
-        self._overwrite, self._is_dry_run = settings.overwrite, settings.dry_run
-        self._format, self._merged_as = settings.format or TSV, merged_format(settings)
-        self._converts = wants_a_table(settings)
-        self._wanted = {"File": settings.merge_to, "Folder": folder}
-        places = [settings.merge_to, folder, *others, settings.report, settings.checkpoint]
-        if settings.merge_to and settings.overwrite:
-            places.append(settings.merge_to + BACKUP)
+    """Writes `--merge-to`, the result's folder and the job's second outputs."""
+
+    def __init__(self, job: BaseJob, folder: str | None, step_folder: str | None) -> None:
+        settings = self._settings = job._kit_settings
+        self._folder, self._format = folder, settings.format or TSV
+        self._merged_as, self._compression = merged_format(settings)
+        self.second_outputs = outputs_of(job)
+        self.outputs: dict[str, Output] = {}  # by location, once they are claimed
+        places = [location for location, _ in self._wanted()]
+        places += [step_folder, settings.report, settings.checkpoint]
+        if settings.overwrite:  # a replaced file is kept, in place of an earlier backup
+            places += [at + BACKUP for at, kind in self._wanted() if kind == "File"]
         self._places = list(filter(None, places))
         s3_options.encrypt_below(self._places)
-        self.outputs: list[Output] = []
-        self._partition_by, self._partitioned = settings.partition_by or [], None
-        if self._partition_by:
+        self._partitioned = None
+        if settings.partition_by:
             if not folder:
                 raise UserError("--partition-by writes folders. Say where with -o DIR.")
-            self._partitioned = PartitionedOutput(folder, self._partition_by, self._overwrite)
-            self._wanted["Folder"] = None
-        self._folder = folder
+            self._partitioned = PartitionedOutput(folder, settings.partition_by, settings.overwrite)
 
     def refuse_overlap(self, inputs: Iterable[str | None], files: Iterable[Split] = ()) -> None:
         """Raise UserError if one output holds, or lies in, another output or an input."""
@@ -57,95 +69,107 @@ class Publisher:
                 "Name one outside it with --local-tmp-dir."
             )
 
-    def claim(self, claims: ExitStack) -> None:
-        if self._partitioned and not self._is_dry_run:
-            self._partitioned.check()
-        for kind, location in self._wanted.items():
-            if location:
-                output = output_at(location, kind, self._overwrite)
-                self.outputs.append(claims.enter_context(output))
+    def claim(self, claims: ExitStack) -> list[str]:
+        """Refuse places that are taken or cannot be written. Give the local staging folders."""
+        for location, kind in self._wanted():
+            output: Output | PartitionedOutput
+            if self._partitioned and location == self._folder:
+                output = self._partitioned
+            else:
+                output = claims.enter_context(output_at(location, kind, self._settings.overwrite))
                 claims.enter_context(_full_disk_named(location, output.drafts))
-                if not self._is_dry_run:
-                    output.rehearse()
-
-    def stagings(self) -> list[str]:
-        """Local folders to clear if the launcher is killed."""
-        return [output.staging for output in self.outputs if output.staging]
+                self.outputs[location] = output
+            if not self._settings.dry_run:
+                output.rehearse()
+        return [output.staging for output in self.outputs.values() if output.staging]
 
     def folder_for_parts(self) -> str | None:
         """Where a last step on this machine should write, if that saves copying its result."""
-        return self.outputs[-1].drafts if self._wanted["Folder"] and not self._converts else None
+        is_final = self._folder and not wants_a_table(self._settings)
+        return self.outputs[str(self._folder)].drafts if is_final else None
 
-    def publish(self, result: Result, scratch: str) -> list[File]:
-        """Convert the result, then put it in place, and give its parts as they can now be read."""
-        format, (merged_as, compression) = self._format, self._merged_as
-        merged = parts = result.parts
-        if self._wanted["File"] and (compression or not result.is_written_as(merged_as)):
-            chunks = result.chunks(merged_as)
-            chunks = compressed(chunks, compression) if compression else chunks
-            merged = [saved(chunks, f"{self.outputs[0].drafts or scratch}/merged-result")]
-        if self._wanted["Folder"] and not result.is_written_as(format):
-            files = (result.chunks(format, [part]) for part in parts)
-            folder = self.outputs[-1].drafts or scratch
-            parts = [saved(chunks, f"{folder}/result-{n}") for n, chunks in enumerate(files)]
+    def publish(self, result: Result, written: Written, scratch: str) -> list[File]:
+        """Convert every output, then put them all in place. Give the result's parts."""
+        drafts = []
+        if self._settings.merge_to:
+            drafts.append(self._merged(result, self._settings.merge_to, scratch))
+        if self._folder:
+            drafts.append(self._in_folder(result, self._folder, scratch))
+        for each in self.second_outputs:
+            path = f"{self.outputs[each.location].drafts or scratch}/for-{each.name}"
+            draft = self._draft(each.location, *each.convert(written, path))
+            drafts.append(draft._replace(title=f"The output for --{each.name}"))
+        placed = {}
+        with signals_held("all its places") if drafts[1:] else nullcontext():
+            for number, draft in enumerate(drafts):
+                with _kept_if_refused(drafts[number:]):
+                    placed[draft.location] = draft.publish()
+        if self._folder in self.outputs and result.is_written_as(self._format):
+            result.parts = placed[self._folder]  # they may have been moved
+        return placed.get(self._folder or "", result.parts)
+
+    def _wanted(self) -> list[tuple[str, str]]:
+        """The location and the kind of each output."""
+        wanted = [(self._settings.merge_to, "File"), (self._folder, "Folder")]
+        wanted += [(each.location, each.KIND) for each in self.second_outputs]
+        return [(location, kind) for location, kind in wanted if location]
+
+    def _merged(self, result: Result, location: str, scratch: str) -> _Draft:
+        if result.is_written_as(self._merged_as) and not self._compression:
+            return self._draft(location, result.parts)
+        chunks = compressed(result.chunks(self._merged_as), self._compression)
+        path = f"{self.outputs[location].drafts or scratch}/merged-result"
+        return self._draft(location, [saved(chunks, path)])
+
+    def _in_folder(self, result: Result, location: str, scratch: str) -> _Draft:
+        format, parts = self._format, result.parts
         if self._partitioned:
-            tree = f"{scratch}/partitions"
-            partitions = result.partitions(self._partition_by, format, tree)
-            with _moved_aside_if_refused(tree):
-                parts = self._partitioned.publish(*partitions)
-        with signals_held("both its places") if self.outputs[1:] else nullcontext():
-            if self._wanted["File"]:
-                with _kept_if_refused(merged):
-                    self.outputs[0].publish(merged)
-            if self._wanted["Folder"]:
-                ending = "" if format == TSV else f".{format}"
-                with _kept_if_refused(parts, ending):
-                    parts = self.outputs[-1].publish(parts, result.description(format), ending)
-                if result.is_written_as(format):
-                    result.parts = parts
-        return parts
+            by = self._partitioned.columns
+            partitions, description = result.partitions(by, format, f"{scratch}/partitions")
+            files = {f"{path}/{part.name}": part for path, part in partitions.items()}
+            publish = partial(self._partitioned.publish, partitions, description)
+            return _Draft(location, files, publish)
+        if not result.is_written_as(format):
+            stem = f"{self.outputs[location].drafts or scratch}/result"
+            parts = [saved(result.chunks(format, [p]), f"{stem}-{n}") for n, p in enumerate(parts)]
+        return self._draft(location, parts, result.description(format), ending_of(format))
 
-    def printed(self, result: Result, scratch: str) -> Iterator[bytes]:
-        """The result's bytes for standard output, converted in full before any is printed."""
-        chunks = result.chunks(self._format)
-        if result.is_written_as(self._format):
-            return chunks
-        return saved(chunks, f"{scratch}/printed-result").chunks()
+    def _draft(
+        self, location: str, parts: list[File], description: bytes = b"", ending: str = ""
+    ) -> _Draft:
+        files = {part_name(number) + ending: part for number, part in enumerate(parts)}
+        publish = partial(self.outputs[location].publish, parts, description, ending)
+        return _Draft(location, files, publish)
 
 
 @contextmanager
-def _kept_if_refused(parts: list[File], ending: str = "") -> Iterator[None]:
-    """If the output will not take a finished result, copy it to where no cleanup reaches it."""
-    try:
-        yield
-    except Unpublished:
-        raise
-    except UserError as error:
-        if not parts:
-            raise
-        # On a cluster, parts lie in RUN/output/, and RUN is removed.
-        first, name = parts[0].location, f"mrjobs-result-{os.urandom(8).hex()}"
-        folder = f"{first.rsplit('/', 3)[0] if is_uri(first) else tempfile.gettempdir()}/{name}"
-        store = store_for(folder)
-        try:
-            store.fill(folder, {part_name(n) + ending: part for n, part in enumerate(parts)})
-        except (UserError, OSError):
-            with suppress(UserError, OSError):
-                store.delete_folder(folder)
-            raise error from None
-        raise Unpublished(f"{error}\nThe whole result is in {folder}.") from None
-
-
-@contextmanager
-def _moved_aside_if_refused(tree: str) -> Iterator[None]:
-    """As `_kept_if_refused`, for a local folder of partitions."""
+def _kept_if_refused(drafts: list[_Draft]) -> Iterator[None]:
+    """If the first draft's place will not take it, copy them all to where no cleanup reaches."""
     try:
         yield
     except UserError as error:
-        if not os.path.isdir(tree):
-            raise
-        kept = shutil.move(tree, tempfile.mkdtemp(prefix="mrjobs-result-"))
-        raise Unpublished(f"{error}\nThe whole result is in {kept}.") from None
+        lines = [str(error)]
+        kept = {drafts[0].title} if isinstance(error, Unpublished) else set()
+        for draft in drafts:
+            if draft.title not in kept and (folder := _copied_aside(draft.files)):
+                kept.add(draft.title)
+                lines.append(f"{draft.title} is in {folder}.")
+        raise UserError("\n".join(lines)) from None
+
+
+def _copied_aside(files: dict[str, File]) -> str | None:
+    """The new folder that holds copies of the files, or None if it cannot be made."""
+    if not files:
+        return None
+    # On a cluster, parts lie in RUN/output/, and RUN is removed.
+    first, name = min(files.values()).location, f"mrjobs-result-{os.urandom(8).hex()}"
+    folder = f"{first.rsplit('/', 3)[0] if is_uri(first) else tempfile.gettempdir()}/{name}"
+    with suppress(UserError, OSError):
+        store_for(folder).fill(folder, files)
+        return folder
+    with suppress(UserError, OSError):
+        store_for(folder).delete_folder(folder)
+    return None
 
 
 @contextmanager
@@ -160,9 +184,3 @@ def _full_disk_named(location: str, drafts: str | None) -> Iterator[None]:
                 f"cannot write {location}: No space left on device. Choose another place."
             ) from None
         raise
-
-
-def saved(chunks: Iterable[bytes], path: str) -> File:
-    with open(path, "wb") as file:
-        file.writelines(chunks)
-        return File(path, file.tell())

@@ -1,11 +1,15 @@
 """A finished job's result in the format that the user asked for."""
 
+import bz2
 import importlib
 import json
+import lzma
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any
+
+from isal import isal_zlib
 
 from mrjobs.errors import UserError
 from mrjobs.formats.table.result import PAIRS, Description
@@ -48,25 +52,31 @@ def hand_over(
         return None, None
     # Tasks note the columns in their logs, which a cluster gives late or never.
     if schema:
-        return {name: str(dtype) for name, dtype in schema.items()}, None
+        return output.columns_of(schema), None
     return None, None if is_partitioned else "lines"
 
 
-def compressed(chunks: Iterable[bytes], compression: str) -> Iterator[bytes]:
-    import bz2
-    import lzma
-
-    from isal import isal_zlib
-
+def compressed(chunks: Iterable[bytes], ending: str) -> Iterator[bytes]:
+    """The bytes of a file whose name has this ending, such as `.gz` or none."""
+    if not ending:
+        yield from chunks
+        return
     kinds: dict[str, Any] = {
         ".gz": lambda: isal_zlib.compressobj(wbits=31),
         ".bz2": bz2.BZ2Compressor,
         ".xz": lzma.LZMACompressor,
         ".zst": lambda: importlib.import_module(ZSTD).ZstdCompressor(),
     }
-    compressor = kinds[compression]()
+    compressor = kinds[ending]()
     yield from filter(None, map(compressor.compress, chunks))
     yield compressor.flush()
+
+
+def frames_in(files: Iterable[File]) -> Iterator["pl.DataFrame"]:
+    """The batches that tasks have saved in these files."""
+    for file in files:
+        with file.open() as stream:
+            yield from output.read_batches(stream)
 
 
 class Result:
@@ -87,7 +97,7 @@ class Result:
 
     def is_empty(self) -> bool:
         if self._is_batches:
-            return not any(frame.height for frame in self._batches(self.parts))
+            return not any(frame.height for frame in frames_in(self.parts))
         return not any(part.size for part in self.parts)
 
     def chunks(self, format: str, parts: list[File] | None = None) -> Iterator[bytes]:
@@ -124,7 +134,7 @@ class Result:
         """The result's column names and types, if the job ends in a frame step."""
         if not self._is_batches:
             return self._columns
-        return {name: str(dtype) for name, dtype in self._known_schema().items()}
+        return output.columns_of(self._known_schema())
 
     def description(self, format: str) -> bytes:
         """The format and columns to store in the output folder. Call it after `chunks`."""
@@ -133,18 +143,18 @@ class Result:
             return Description(format, columns, list(self._holds)).encode()
         if format == TSV or gives_frames(self._job):
             return Description(PAIRS, pair).encode() if writes_json_pairs(self._job) else b""
-        pair |= {name: str(dtype) for name, dtype in (self._schema or {}).items()}
+        pair |= output.columns_of(self._schema) if self._schema else {}
         return Description(format, pair, list(self._holds)).encode()
 
     def _frames(self, parts: list[File]) -> Iterator["pl.DataFrame"]:
         if not self._is_batches:
             return self._pair_columns.frames(self._pairs(parts))
         schema = self._known_schema()
-        return (_fitted(frame, schema) for frame in self._batches(parts) if frame.height)
+        return (_fitted(frame, schema) for frame in frames_in(parts) if frame.height)
 
     def _known_schema(self) -> "pl.Schema":
         if self._schema is None and self._is_batches:
-            batches = self._batches(self.parts)
+            batches = frames_in(self.parts)
             first = next(batches)
             self._schema = next((f for f in chain([first], batches) if f.height), first).schema
         elif self._schema is None:
@@ -156,11 +166,6 @@ class Result:
         from mrjobs.formats.table.pairs import PairColumns
 
         return PairColumns(self._pairs(self.parts))
-
-    def _batches(self, parts: list[File]) -> Iterator["pl.DataFrame"]:
-        for part in parts:
-            with part.open() as file:
-                yield from output.read_batches(file)
 
     def _pairs(self, parts: list[File]) -> Iterator[tuple[Any, Any]]:
         for part in parts:
@@ -186,5 +191,5 @@ def _fitted(frame: "pl.DataFrame", schema: "pl.Schema") -> "pl.DataFrame":
 
     if frame.columns == schema.names() and all(c.dtype in (pl.Null, schema[c.name]) for c in frame):
         return frame.cast(schema)
-    shown = (json.dumps({n: str(t) for n, t in one.items()}) for one in (schema, frame.schema))
+    shown = (json.dumps(output.columns_of(one)) for one in (schema, frame.schema))
     raise output.different_columns(*shown)

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import mrjob
 
 from mrjobs.errors import UserError
-from mrjobs.runners.imports import import_statements
+from mrjobs.runners.imports import INSTALLED, imported_by
 
 PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -38,7 +38,13 @@ class JobCode(NamedTuple):
     def search_path(self) -> list[str]:
         """The folders for a local task's sys.path. Not site-packages: its Python may differ."""
         roots = dict.fromkeys([self.root, PACKAGE.parent])
-        return [str(root) for root in roots if root.name not in ("site-packages", "dist-packages")]
+        return [str(root) for root in roots if root.name not in INSTALLED]
+
+    def files(self, with_loaded: bool = True) -> set[Path]:
+        """The job's file, and the modules below its root that it imports. See `imported_by`."""
+        own = imported_by(self.file, self.root, with_loaded=with_loaded).own_files
+        below = {file for file in own if file.is_relative_to(self.root) and file.suffix == ".py"}
+        return {self.file, *below}
 
 
 def locate(job_class: type, for_whom: str = "") -> JobCode:
@@ -73,7 +79,7 @@ def write_code_archive(job_class: type, path: str) -> None:
         files |= {str(f.relative_to(package.parent)): f for f in package.rglob("*.py")}
     compiled = {f"{name}c": bytecode(file) for name, file in files.items() if _IN_TASKS.match(name)}
     if not code.file.is_relative_to(PACKAGE):
-        files |= {str(f.relative_to(code.root)): f for f in imported_files(code)}
+        files |= {str(f.relative_to(code.root)): f for f in code.files()}
     files["mrjobs/mrjob.conf"] = PACKAGE / "mrjob.conf"
     folders = {f"{folder}/" for name in files for folder in Path(name).parents[:-1]}
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
@@ -96,35 +102,3 @@ def bytecode(file: Path) -> bytes:
     except SyntaxError:
         return b""
     return MAGIC_NUMBER + _NO_TIMESTAMP + source_hash(file.read_bytes()) + marshal.dumps(code)
-
-
-def imported_files(code: JobCode, with_loaded: bool = True) -> set[Path]:
-    """The job's file and those under its root that it imports, even inside functions.
-
-    `with_loaded` adds any there that this process has loaded, which covers `import_module`.
-    """
-    is_installed = code.root.name in ("site-packages", "dist-packages")
-    own_package = code.file.relative_to(code.root).parts[0]
-    loaded = [name.split(".") for name in list(sys.modules) if with_loaded]
-    found, unread = {code.file}, [code.file]
-
-    def visit(parts: list[str]) -> None:
-        if parts[0] in ("mrjob", "mrjobs") or (is_installed and parts[0] != own_package):
-            return
-        for depth in range(1, len(parts) + 1):
-            base = code.root.joinpath(*parts[:depth])
-            for file in (Path(f"{base}.py"), base / "__init__.py"):
-                if file not in found and file.is_file():
-                    found.add(file)
-                    unread.append(file)
-
-    for parts in loaded:
-        origin = getattr(sys.modules.get(".".join(parts)), "__dict__", {}).get("__file__")
-        if origin and os.path.realpath(origin).startswith(f"{code.root}/{parts[0]}"):
-            visit(parts)
-    while unread:
-        file = unread.pop()
-        package = list(file.relative_to(code.root).parts[:-1])
-        for level, parts in import_statements(file):
-            visit(package[: len(package) - level + 1] + parts if level else parts)
-    return found

@@ -67,6 +67,13 @@ def _described(path: str) -> File:
     return File(path, status.st_size, status.st_mtime_ns)
 
 
+def saved(chunks: Iterable[bytes], path: str) -> File:
+    """Write a temporary file. Unlike `put`, this neither waits for the disk nor writes aside."""
+    with open(path, "wb") as file:
+        file.writelines(chunks)
+        return File(path, file.tell())
+
+
 def link_or_copy(file: File, path: str) -> str:
     """Makes `path` a link to a local file, or a copy of a remote one."""
     if is_uri(file.location):

@@ -77,9 +77,9 @@ def _first_problem(bench: Bench, expected: Result, ordered: bool, tolerance: flo
         parts = conditions.reducers if _may_have_parts(job) else 1
         try:
             found = bench.run(conditions, *[f"--reducers={parts}"] * (parts > 1))
-        except CombinerChangedKeys as error:
-            return f"{error}\n{_KEYS}"
         except JobFailed as error:
+            if isinstance(error.__cause__, CombinerChangedKeys):
+                return f"{error}\n{_KEYS}"
             return f"The job fails when {when}: {error}\n{advice}"
         if difference := _difference(expected, found, parse, ordered and parts == 1, tolerance):
             return f"The result changes when {when}: {difference}.\n{advice}"

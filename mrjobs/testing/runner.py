@@ -2,7 +2,7 @@
 
 import os
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -10,13 +10,14 @@ from itertools import count, groupby, pairwise
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from mrjobs.inputs import plan
+from mrjobs.errors import UserError
 from mrjobs.inputs.plan import Split
 from mrjobs.kit.frames.plan import Tiny, Transport
 from mrjobs.kit.task.sorting import key_of, sort_files
-from mrjobs.kit.task.spills import hadoop_partition
 from mrjobs.runners.local.inline import InlineRunner
-from mrjobs.runners.local.work import Work
+from mrjobs.runners.local.line_shuffle import map_lines, reduce_lines
+from mrjobs.runners.local.work import StepRun
+from mrjobs.runners.planning import write_plan
 from mrjobs.storage.outputs import part_name
 from mrjobs.testing.state import state_restored
 
@@ -39,15 +40,15 @@ class Conditions:
     tiny_frames: bool = False  # a frame step's function gets one row, or one group, at a time
 
 
-class CombinerChangedKeys(Exception):
-    pass
+class CombinerChangedKeys(UserError):
+    """A combiner gave other keys than it got, or gave them in another order."""
 
 
 class TestRunner(InlineRunner):
     """Runs a job in this process under given `conditions`, or runs `only` one stage of it.
 
-    In both cases it passes lines between tasks as a cluster does, and holds them in memory. With
-    neither, it shuffles as `-r local` does.
+    In both cases it passes lines between tasks, as a cluster does. With neither, it shuffles as
+    `-r local` does.
     """
 
     __test__ = False
@@ -59,11 +60,10 @@ class TestRunner(InlineRunner):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**{**kwargs, "conf_paths": kwargs.get("conf_paths") or []})
         self._serials = count()
-        self._parts: list[Lines] = []
 
     def run(self) -> None:
         if self.conditions != Conditions():  # only the first run of a check writes its folders
-            self.second_outputs = []
+            self.publisher.second_outputs = []
         super().run()
 
     def _write_plan(self, files: list[Split]) -> list[str]:
@@ -72,8 +72,7 @@ class TestRunner(InlineRunner):
         splits = self.conditions.splits
         ranges = [split for file in files for split in _ranges(file, splits)]
         self.mapper_splits = _chunks(ranges, 1 if splits == 1 else _MOST_MAPPERS) or [[]]
-        self._parts = [plan.encode(own).splitlines() for own in self.mapper_splits]
-        return [self._saved(part) for part in self._parts]
+        return write_plan(self.mapper_splits, f"{self._get_local_tmp_dir()}/plan/plan")
 
     def frame_transport(self) -> Transport:
         return "text" if self.only else "arrow" if self.conditions == Conditions() else "lines"
@@ -88,47 +87,55 @@ class TestRunner(InlineRunner):
             super()._judge_input()
 
     def _run_streaming_step(self, step: dict[str, Any], step_num: int) -> None:
-        if self.frame_transport() == "arrow":
-            super()._run_streaming_step(step, step_num)
-            return
-        self._create_dist_cache_dir(step_num)
         if self.only is None:
-            self._parts = self._run_whole_step(step, step_num)
+            super()._run_streaming_step(step, step_num)
         elif self.only[0] == step_num:
             _, stage, lines = self.only
-            lines = self._parts[0] if lines is None else lines
-            lines = lines if stage == "mapper" else self._sorted(lines)
-            self._parts = [self._task(step_num, stage, 0, lines)]
-        folder = Path(self._output_dir_for_step(step_num))
-        folder.mkdir(parents=True, exist_ok=True)
-        for number, part in enumerate(self._parts):
-            os.rename(self._saved(part), folder / part_name(number))
+            source = self._input_paths[0] if lines is None else self._saved(lines)
+            self._create_dist_cache_dir(step_num)
+            os.makedirs(self._output_dir, exist_ok=True)
+            run, sink = self._step_run(step_num), f"{self._output_dir}/{part_name(0)}"
+            run.tasks((stage,), 1, lambda number: run.run_stage(stage, number, source, sink))
 
-    def _run_whole_step(self, step: dict[str, Any], number: int) -> list[Lines]:
-        parts, conditions = self._parts, self.conditions
-        if not (number or self.is_planned):
-            parts = [_lines(path) for path in self._input_paths_for_step(0)]
-        if "mapper" in step:
-            if number or not self.is_planned:
-                parts = [c for part in parts for c in _chunks(part, conditions.splits) or [[]]]
-            parts = [*parts, *map(_lines, self.join_plans.get(number, ()))]
-            parts = [self._task(number, "mapper", task, part) for task, part in enumerate(parts)]
-        if number == 0:
-            self._judge_input()
-        if "combiner" in step:
-            parts = [self._combined(number, task, part) for task, part in enumerate(parts)]
-        if "reducer" not in step:
-            return parts
-        partitions: list[Lines] = [[] for _ in range(self.reducers(number) or conditions.reducers)]
-        for line in (line for part in parts for line in part):
-            reducer = hadoop_partition(key_of(line), len(partitions), bool(self._sort_values))
-            partitions[reducer].append(line)
-        return [self._task(number, "reducer", n, self._sorted(p)) for n, p in enumerate(partitions)]
+    def _step_run(self, step_num: int) -> StepRun:
+        run = super()._step_run(step_num)
+        if self.frame_transport() != "arrow":
+            run.requested_reducers = self.reducers(step_num) or self.conditions.reducers
+        return run
 
-    def _combined(self, step: int, task: int, lines: Lines) -> Lines:
+    def _shuffle_for(self, run: StepRun) -> Any:
+        is_usual = self.frame_transport() == "arrow"
+        return super()._shuffle_for(run) if is_usual else (map_lines, reduce_lines)
+
+    def _input_paths_for_step(self, step_num: int) -> list[str]:
+        paths, splits = sorted(super()._input_paths_for_step(step_num)), self.conditions.splits
+        if splits == 1 or (self.is_planned and step_num == 0):
+            return paths
+        pieces = (piece for path in paths for piece in _chunks(_lines(path), splits) or [[]])
+        return list(map(self._saved, pieces))
+
+    def _run_stage(
+        self, step: int, stage: str, number: int, source: str, sink: str, *orders: Any
+    ) -> None:
+        run_stage = partial(super()._run_stage, step, stage, number)
+        if self.frame_transport() == "arrow":
+            run_stage(source, sink, *orders)
+            return
+
+        def run(lines: Lines) -> Lines:
+            with state_restored(type(self.job)) if self.conditions.isolated else nullcontext():
+                run_stage(self._saved(lines), sink)
+            return _lines(sink)
+
+        if stage == "combiner" and not self.only:
+            os.replace(self._saved(self._combined(step, run, _lines(source))), sink)
+        else:
+            run(_lines(source) if stage == "mapper" else self._sorted(_lines(source)))
+
+    def _combined(self, step: int, run: Callable[[Lines], Lines], lines: Lines) -> Lines:
         def combine(spill: Lines) -> Lines:
             spill = self._sorted(spill)
-            combined = self._task(step, "combiner", task, spill) if spill else []
+            combined = run(spill) if spill else []
             if self.conditions.strict:
                 _check_keys(step, spill, combined)
             return combined
@@ -154,15 +161,8 @@ class TestRunner(InlineRunner):
         sort_files([self._saved(lines)], ordered, bool(self._sort_values))
         return _lines(ordered)
 
-    def _task(self, step: int, stage: str, number: int, lines: Lines) -> Lines:
-        source, sink = self._saved(lines), self._saved([])
-        work = partial(self._run_stage, step, stage, number, source, sink)
-        with state_restored(type(self.job)) if self.conditions.isolated else nullcontext():
-            self._scheduler.do_all([Work(step, (stage,), number, work)])
-        return _lines(sink)
-
     def _saved(self, lines: Lines) -> str:
-        path = Path(self._get_local_tmp_dir(), f"lines-{next(self._serials)}")
+        path = Path(self._get_local_tmp_dir(), f"lines-{next(self._serials):06}")
         path.write_bytes(b"".join(line + b"\n" for line in lines))
         return str(path)
 

@@ -89,7 +89,7 @@ def test_without_overwrite_only_new_partitions_are_added_and_a_refused_result_is
     assert run(Daily, lake).out == before and before.count("\n") == 4
     kept = error.split("The whole result is in ")[1].split()[0].rstrip(".")
     assert run(Daily, kept).out == "2024-03-02\tRome\t4\n2024-03-03\tOslo\t5\n"
-    shutil.rmtree(os.path.dirname(kept))
+    shutil.rmtree(kept)
 
 
 @pytest.mark.parametrize("lake", ["s3"], indirect=True)

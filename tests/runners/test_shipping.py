@@ -3,7 +3,7 @@ from importlib.util import MAGIC_NUMBER
 
 import pytest
 
-from mrjobs.runners.shipping import write_code_archive
+from mrjobs.runners.shipping import JobCode, write_code_archive
 from mrjobs.wordcount import WordCount
 from tests.support import command
 
@@ -41,3 +41,19 @@ def test_a_task_takes_shipped_bytecode_only_from_its_own_version(tmp_path, magic
     assert said[0].endswith(f"code.zip/mrjobs/kit/{loaded}")
     # The traceback has the job's own line, and none of the kit's.
     assert [line.split(", ")[1:] for line in said if "File " in line] == [["line 9", "in mapper"]]
+
+
+def test_a_job_takes_along_the_modules_that_it_imports_from_its_own_folder(tmp_path):
+    root = tmp_path / "site-packages"  # where only the job's own package is its own
+    texts = {
+        "shop/__init__.py": "from . import rates",
+        "shop/rates.py": "def later(): from shop.tax import vat",
+        "shop/tax.py": "import os, installed",
+        "shop/job.py": "import shop.linked",
+    }
+    (root / "shop").mkdir(parents=True)
+    for name, text in (texts | {"shop/unused.py": "", "installed.py": "", "../far.py": ""}).items():
+        (root / name).write_text(text)
+    (root / "shop/linked.py").symlink_to(tmp_path / "far.py")
+    files = JobCode(root, root / "shop/job.py", "Job").files()
+    assert files == {root / name for name in [*texts, "shop/linked.py"]}

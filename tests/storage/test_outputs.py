@@ -244,6 +244,6 @@ def test_ctrl_c_waits_until_both_outputs_are_replaced(tmp_path, monkeypatch):
 
     monkeypatch.setattr(os, "rename", interrupted)
     outcome = run(WordCount, *outputs, stdin=b"new")
-    assert outcome.status != 0 and "once the new result is in both" in outcome.stderr
+    assert outcome.status != 0 and "once the new result is in all its places" in outcome.stderr
     assert contents(tmp_path / "out")["part-00000"] == Path("all.tsv").read_text() == "new\t1\n"
     assert sorted(os.listdir()) == ["all.tsv", "all.tsv~", "in", "out"]

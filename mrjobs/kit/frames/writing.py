@@ -35,8 +35,8 @@ class Write(RowOperation):
                 task.count((WRITTEN, f"--{self._name}"), chosen.height)
                 yield frame
             file.flush()
-            name = f"{task.step_number}-{task.stage}-{task.number:05}"
-            location = f"{task.settings.written}/{self._name}/{name}"
+            name = f"written-{task.step_number}-{task.stage}-{task.number:05}-{self._name}"
+            location = f"{task.settings.written}/{name}"
             if file.tell():
                 store_for(location).copy(File(file.name, file.tell()), location)
 

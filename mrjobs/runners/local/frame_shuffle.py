@@ -2,7 +2,7 @@
 
 from mrjobs.kit.frames import packets
 from mrjobs.kit.task.spills import hadoop_partition
-from mrjobs.runners.local.work import ONE_TASK_IS_ENOUGH, StepRun
+from mrjobs.runners.local.work import StepRun
 
 _QUICKER = 4  # than lines, so it takes that many times the bytes to be worth another task
 
@@ -19,4 +19,4 @@ def reduce_frames(run: StepRun, files: list[str]) -> None:
     for (source, _), references in zip(ends, inputs, strict=True):
         with open(source, "wb") as file:
             file.writelines(references)
-    run.frame_tasks("reducer", ends, is_small=size < ONE_TASK_IS_ENOUGH)
+    run.tasks(("reducer",), tasks, lambda number: run.run_stage("reducer", number, *ends[number]))

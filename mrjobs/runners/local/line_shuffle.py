@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import BinaryIO
 
-from mrjobs.kit.steps import Shuffle, StreamStep, shuffle_of
+from mrjobs.kit.steps import StreamStep
 from mrjobs.kit.task.sorting import key_of, partition_lines, sort_files
 from mrjobs.runners.local.work import StepRun
 from mrjobs.storage.outputs import part_name
@@ -19,9 +19,6 @@ def map_lines(run: StepRun, described: dict[str, object], files: list[str]) -> l
     """Run a mapper, and any combiner, on each file. Gives the files that they wrote."""
     into = run.scratch if "reducer" in described else run.folder
     mapped = [f"{into}/{part_name(number)}" for number in range(len(files))]
-    if shuffle_of(run.step) is Shuffle.FRAMES:
-        run.frame_tasks("mapper", list(zip(files, mapped, strict=True)))
-        return mapped
 
     def map_file(number: int) -> None:
         run.run_stage("mapper", number, files[number], mapped[number])
@@ -73,7 +70,7 @@ def _sorted(run: StepRun, name: str, number: int, files: list[str], merges: bool
         return 0
 
     size = 2 * sum(map(os.path.getsize, files))
-    with run.progress.watching(run.log_path("shuffle", number), written, size):
+    with run.shuffling(number, written, size):
         sort_files(files, f"{folder}/sorted", run.sorts_values, run.sort_command, merges)
     return f"{folder}/sorted"
 
@@ -86,7 +83,7 @@ def _partitioned(run: StepRun, files: list[str], reducers: int) -> list[list[str
     def partition(number: int) -> None:
         with open(files[number], "rb") as file:
             size = os.path.getsize(file.name)
-            with run.progress.watching(run.log_path("shuffle", number), file.tell, size):
+            with run.shuffling(number, file.tell, size):
                 partition_lines(file, _new_folder(folders[number]), reducers, run.sorts_values)
 
     run.tasks(("shuffle",), len(files), partition)

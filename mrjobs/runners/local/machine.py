@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -15,13 +16,12 @@ from mrjobs.kit.steps import Shuffle, shuffle_of
 from mrjobs.kit.task.shuffling import PLAIN_LINES, Orders
 from mrjobs.runners.base import JobRunner
 from mrjobs.runners.local import frame_shuffle, line_shuffle, pair_shuffle
-from mrjobs.runners.local.executors import Executor, InlineExecutor, StageCall
+from mrjobs.runners.local.executors import Executor, StageCall
 from mrjobs.runners.local.progress import Progress
 from mrjobs.runners.local.scheduler import Scheduler
 from mrjobs.runners.local.work import ONE_TASK_IS_ENOUGH, StepRun
 
 _MOST_PER_MAPPER = 512 << 20
-_REDUCE = {Shuffle.LINES: line_shuffle.reduce_lines, Shuffle.FRAMES: frame_shuffle.reduce_frames}
 
 
 class MachineRunner(JobRunner, SimMRJobRunner):
@@ -38,7 +38,7 @@ class MachineRunner(JobRunner, SimMRJobRunner):
         return "arrow"
 
     def _pick_executor(self) -> Executor:
-        return InlineExecutor(self._task_job, self._progress)
+        return Executor(self._task_job, self._progress, self._janitor, cores=1)
 
     def _task_job(self, step: int, stage: str) -> Any:
         return type(self.job)(self._args_for_task(step, stage))
@@ -58,9 +58,7 @@ class MachineRunner(JobRunner, SimMRJobRunner):
         self._progress = Progress(self.job.stderr if shows else None, sizes, len(self.steps))
         self._output_dir = self.publisher.folder_for_parts()
         self._executor, folder = self._pick_executor(), self._get_local_tmp_dir()
-        self._scheduler = Scheduler(
-            self._executor, self._run_stage, self._progress, folder, self._logs
-        )
+        self._scheduler = Scheduler(self._executor, self._progress, folder, self._logs)
         try:
             super()._run()
         finally:
@@ -76,15 +74,12 @@ class MachineRunner(JobRunner, SimMRJobRunner):
             self._step_finished(step_num)
 
     def _run_streaming_step(self, step: dict[str, Any], step_num: int) -> None:
-        self._progress.step = step_num
         self._create_dist_cache_dir(step_num)
         run = self._step_run(step_num)
         os.makedirs(run.folder, exist_ok=True)
         os.mkdir(run.scratch)
         files = sorted(self._input_paths_for_step(step_num)) + self.join_plans.get(step_num, [])
-        map_all, reduce_all = line_shuffle.map_lines, _REDUCE[shuffle_of(run.step)]
-        if not run.sort_command and may_shuffle_pairs(self.job, run.step, step_num):
-            map_all, reduce_all = pair_shuffle.map_pairs, pair_shuffle.reduce_pairs
+        map_all, reduce_all = self._shuffle_for(run)
         if "mapper" in step:
             files = map_all(run, step, files)
         if step_num == 0:
@@ -92,6 +87,14 @@ class MachineRunner(JobRunner, SimMRJobRunner):
         if "reducer" in step:
             reduce_all(run, files)
         shutil.rmtree(run.scratch)
+
+    def _shuffle_for(self, run: StepRun) -> tuple[Callable[..., list[str]], Callable[..., None]]:
+        """The functions that run the step's map tasks and its reduce tasks."""
+        if shuffle_of(run.step) is Shuffle.FRAMES:
+            return line_shuffle.map_lines, frame_shuffle.reduce_frames
+        if not run.sort_command and may_shuffle_pairs(self.job, run.step, run.number):
+            return pair_shuffle.map_pairs, pair_shuffle.reduce_pairs
+        return line_shuffle.map_lines, line_shuffle.reduce_lines
 
     def _step_run(self, step_num: int) -> StepRun:
         return StepRun(
@@ -104,10 +107,8 @@ class MachineRunner(JobRunner, SimMRJobRunner):
             requested_reducers=self.requested_reducers(step_num),
             sorts_values=bool(self._sort_values),
             sort_command=self._opts.get("sort_bin") or [],
-            do_all=self._scheduler.do_all,
+            scheduler=self._scheduler,
             run_stage=partial(self._run_stage, step_num),
-            log_path=partial(self._scheduler.log_path, step_num),
-            progress=self._progress,
         )
 
     def _input_paths_for_step(self, step_num: int) -> list[str]:

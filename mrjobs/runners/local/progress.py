@@ -23,14 +23,14 @@ class Progress:
     def __init__(self, stream: BinaryIO | None, splits: list[int], steps: int) -> None:
         """`splits` has the bytes of each first mapper, which does not know them itself."""
         self._stream, self._splits, self._steps = stream, splits, steps
-        self.step = 0
+        self._step = 0
         self._tasks: list[Logs] = []
         self._done: dict[str, float] = {}  # from 0 to 1, by log
         self._read: dict[str, int] = {}
         self._bar: Any = None  # a run that ends at once never loads it
 
-    def begin(self, tasks: list[Logs]) -> None:
-        self._tasks, self._done, self._read = tasks, {}, {}
+    def begin(self, step: int, tasks: list[Logs]) -> None:
+        self._step, self._tasks, self._done, self._read = step, tasks, {}, {}
 
     def finish(self, task: Logs) -> None:
         self._done |= dict.fromkeys(task.values(), 1.0)
@@ -44,7 +44,7 @@ class Progress:
                 if (status := _last_status(path)) is not None:
                     working[number] = stage
                     read, size = status
-                    is_first = (self.step, stage) == (0, "mapper")
+                    is_first = (self._step, stage) == (0, "mapper")
                     if is_first and size is None and number < len(self._splits):
                         size, self._read[path] = self._splits[number], read
                     self._done[path] = max(
@@ -57,7 +57,7 @@ class Progress:
         read = sum(self._read.values())
         bar.set_postfix_str(f"{bar.format_sizeof(read, 'B')} read" if read else "", refresh=False)
         doing = _NAMES.get(stage, "shuffling")
-        bar.set_description_str(f"step {self.step + 1} of {self._steps}, {doing}")
+        bar.set_description_str(f"step {self._step + 1} of {self._steps}, {doing}")
 
     def watching(
         self, log: str, done: Callable[[], int], size: int

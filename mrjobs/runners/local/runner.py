@@ -5,8 +5,7 @@ from contextlib import suppress
 
 from mrjobs.inputs.forking import can_fork
 from mrjobs.kit.stock import without_pyspark
-from mrjobs.runners.local.executors import Executor, ProcessExecutor
-from mrjobs.runners.local.forks import ForkExecutor
+from mrjobs.runners.local.executors import Executor, ForkExecutor, ProcessExecutor
 from mrjobs.runners.local.machine import MachineRunner
 
 with without_pyspark():
@@ -20,9 +19,9 @@ class LocalRunner(MachineRunner, LocalMRJobRunner):
         needs_new = any(self._opts[name] for name in _NEED_A_NEW_PROCESS)
         cores = self._parallel_tasks()
         if not needs_new and can_fork():
-            return ForkExecutor(self._task_job, self._progress, cores, self._janitor)
+            return ForkExecutor(self._task_job, self._progress, self._janitor, cores)
         self._working_folder.add_entry_script()
-        return ProcessExecutor(self._substep_args, cores, self._janitor)
+        return ProcessExecutor(self._substep_args, self._janitor, cores)
 
     def _cleanup_local_tmp(self) -> None:
         with suppress(FileNotFoundError):

@@ -2,35 +2,14 @@
 
 import shutil
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-from mrjobs.runners.local.progress import Progress
+from mrjobs.runners.local.scheduler import Scheduler
 from mrjobs.storage.outputs import part_name
 
 ONE_TASK_IS_ENOUGH = 2 << 20
-
-
-@dataclass
-class Work:
-    """What one task does. It can be done again from the start, if its process is killed."""
-
-    step: int
-    stages: tuple[str, ...]  # whose logs it writes, in order
-    number: int
-    do: Callable[[], object]
-    # The source and the sink, if it is just its stage, and may share an earlier task's process.
-    files: tuple[str, str] | None = None
-
-    @property
-    def stage(self) -> str:
-        """What the task is called by."""
-        return next((stage for stage in self.stages if stage != "shuffle"), "shuffle")
-
-
-class StageFailed(Exception):
-    """The argument is the exit status. The stage's log has the cause."""
 
 
 @dataclass
@@ -46,22 +25,16 @@ class StepRun:
     requested_reducers: int | None
     sorts_values: bool
     sort_command: list[str]  # of `--sort-bin`, or empty
-    do_all: Callable[[list[Work]], None]
+    scheduler: Scheduler
     run_stage: Callable[..., None]  # a stage, its task, a source, a sink and perhaps Orders
-    log_path: Callable[[str, int], str]  # of a stage and its task
-    progress: Progress
 
     def tasks(self, stages: tuple[str, ...], count: int, do: Callable[[int], object]) -> None:
-        self.do_all([Work(self.number, stages, n, partial(do, n)) for n in range(count)])
+        self.scheduler.run_tasks(self.number, stages, count, do)
 
-    def frame_tasks(self, stage: str, files: list[tuple[str, str]], is_small: bool = True) -> None:
-        """Run a stage from each source to its sink."""
-        shares_process = is_small and len(files) == 1
-        self.do_all([
-            Work(self.number, (stage,), n, partial(self.run_stage, stage, n, *own),
-                 own if shares_process else None)
-            for n, own in enumerate(files)
-        ])  # fmt: skip
+    def shuffling(self, task: int, done: Callable[[], int], size: int) -> AbstractContextManager:
+        """Shows the progress of a task that sorts or partitions `size` bytes."""
+        log = self.scheduler.log_path(self.number, "shuffle", task)
+        return self.scheduler.progress.watching(log, done, size)
 
     def reducers(
         self, count: int, do: Callable[[int, str], None], stages: tuple[str, ...] = ("reducer",)

@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 
 from mrjobs.formats.mail.outlook import files as outlook
 from mrjobs.runners.imports import import_statements
-from mrjobs.runners.shipping import PACKAGE, imported_files, locate
+from mrjobs.runners.shipping import PACKAGE, locate
 
 _ARCHIVE = r"\.(zip|tar|tgz|tar\.\w+)$"
 # What readers import only for some files, with the names of such files. Hive gives no ending.
@@ -53,21 +53,27 @@ def of_mrjobs(markers: dict[str, str]) -> dict[str, Package]:
 def of_job(job_class: type, inputs: list[str], markers: dict[str, str]) -> dict[str, Package]:
     """What the job's files name in `import` statements, and what these input files call for."""
     code, names = locate(job_class), "\n".join(inputs).lower()
-    own = set() if code.file.is_relative_to(PACKAGE) else imported_files(code, with_loaded=False)
+    own = set() if code.file.is_relative_to(PACKAGE) else code.files(with_loaded=False)
     seen = {file.relative_to(code.root).parts[0].removesuffix(".py") for file in own}
     modules = [name for name, pattern in _FOR_FILES.items() if re.search(pattern, names, re.M)]
     modules += _imported_by(own)
-    required, loose = [], {}
+    installed, loose = [], {}
     for module in modules:  # the list grows
         if module in seen or module in _NEVER_PACKED or module in sys.stdlib_module_names:
             continue
         seen.add(module)
         if module in _distributions_by_module():
-            required += _distributions_by_module()[module]
+            installed.append(module)
         elif files := _files_of_module(module):
             loose[module] = Package(module, files=files)
             modules += _imported_by(file for file in files.values() if file.suffix == ".py")
-    return _with_dependencies(required, markers) | loose
+    return holding(installed, markers) | loose
+
+
+def holding(modules: Iterable[str], markers: dict[str, str]) -> dict[str, Package]:
+    """The installed packages that hold these top-level modules, and all that they require."""
+    homes = [name for module in modules for name in _distributions_by_module().get(module, ())]
+    return _with_dependencies(homes, markers)
 
 
 def _imported_by(files: Iterable[Path]) -> list[str]:

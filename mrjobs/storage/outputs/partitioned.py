@@ -18,7 +18,7 @@ from mrjobs.errors import UserError
 from mrjobs.interrupts import signals_held
 from mrjobs.storage.local import link_or_copy
 from mrjobs.storage.locations import local_path, scheme_of
-from mrjobs.storage.outputs import NULL_PARTITION, SUCCESS, is_in_a_result, output_at
+from mrjobs.storage.outputs import NULL_PARTITION, SUCCESS, Unpublished, is_in_a_result, output_at
 from mrjobs.storage.outputs.description import names_for
 from mrjobs.storage.store import File, store_for
 
@@ -45,11 +45,11 @@ class PartitionedOutput:
 
     def __init__(self, location: str, columns: Sequence[str], overwrite: bool) -> None:
         output_at(location, "Folder", overwrite)  # refuses what is no place for output
-        self._name, self._columns, self._overwrite = location, list(columns), overwrite
+        self._name, self.columns, self._overwrite = location, list(columns), overwrite
         self._store = store_for(location)
         self._root = self._store.canonical(local_path(location)).rstrip("/")
 
-    def check(self) -> None:
+    def rehearse(self) -> None:
         """Refuse, before any work is done, a place that holds other things or cannot be written."""
         from mrjobs.storage import hdfs  # which would slow the start of every run
 
@@ -97,20 +97,23 @@ class PartitionedOutput:
         partitions = defaultdict(list)
         for file in self._store.list(self._root):
             names = file.location.removeprefix(f"{self._root}/").split("/")
-            folders, below = names[: len(self._columns)], names[len(self._columns) :]
-            if below and [unquote(name.partition("=")[0]) for name in folders] == self._columns:
+            folders, below = names[: len(self.columns)], names[len(self.columns) :]
+            if below and [unquote(name.partition("=")[0]) for name in folders] == self.columns:
                 partitions["/".join(folders)].append("/".join(below))
             elif names[0] in _LOGS or not any(name.startswith((".", "_")) for name in folders):
                 raise UserError(
                     f"{self._name} holds {'/'.join(names)}, so it is not a plain folder that is "
-                    f"partitioned by {', '.join(self._columns)}. Choose another place."
+                    f"partitioned by {', '.join(self.columns)}. Choose another place."
                 )
         return dict(partitions)
 
     def _rename(self, parts: dict[str, File], description: bytes) -> None:
         for partition, part in parts.items():
-            with output_at(f"{self._root}/{partition}", "Folder", self._overwrite) as output:
-                output.publish([part], description, "".join(Path(part.name).suffixes))
+            try:
+                with output_at(f"{self._root}/{partition}", "Folder", self._overwrite) as output:
+                    output.publish([part], description, "".join(Path(part.name).suffixes))
+            except Unpublished as error:  # what is kept is one partition, not the whole result
+                raise UserError(str(error).partition("\n")[0]) from None
 
     def _upload(
         self, parts: dict[str, File], markers: list[str], existing: dict[str, list[str]]

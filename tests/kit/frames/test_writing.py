@@ -59,7 +59,6 @@ def test_a_place_is_checked_like_any_output(tmp_path):
     assert run(REFUNDS, "--refunds", "r", stdin=SOLD.encode()).status == 0
     assert "Add --overwrite" in error("--refunds", "r")
     assert "out" in error("--refunds", "out/r", "-o", "out") and not (tmp_path / "out").exists()
-    assert "Leave out --checkpoint" in error("--refunds", "new", "--checkpoint", "kept")
     assert "shell pipe" in error("--refunds", "new", "--mapper")
     with pytest.raises(UserError, match="shares its name"):
         run_job(job_of(SALES, WriteStep("a"), MapStep(n="units"), WriteStep("a")), SOLD)

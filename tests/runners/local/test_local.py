@@ -64,23 +64,6 @@ def test_tasks_are_forked_although_polars_has_started_threads(tmp_path):
     assert command(tmp_path / "forked.py", "-r", "local", stdin=b"x").out == '"x"\ttrue\n'
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="tasks are forked only on Linux")
-def test_small_frame_steps_share_one_process(tmp_path):
-    (tmp_path / "ids.py").write_text(
-        "import os\n"
-        "from mrjobs.wordcount import WordCount\n"
-        "class Ids(WordCount):\n"
-        "    def run_reducer(self, step_num):\n"
-        "        print('process', os.getpid())\n"
-        "        super().run_reducer(step_num)\n"
-        "if __name__ == '__main__': Ids.run()\n"
-    )
-    in_two_steps = ["--step-output-dir", tmp_path / "steps"]
-    outcome = command(tmp_path / "ids.py", "-r", "local", *in_two_steps, stdin=b"b a b")
-    first, second = re.findall(r"process (\d+)", outcome.stderr)
-    assert (outcome.out, first) == ("b\t2\na\t1\n", second)
-
-
 def test_a_users_config_goes_on_top_of_the_shared_one(tmp_path, monkeypatch):
     own = tmp_path / "own.conf"
     own.write_text("runners:\n  local:\n    num_cores: 7\n")
