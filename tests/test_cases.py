@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import command
+from tests.support import quick_command
 
 CASES = sorted(path.parent for path in Path(__file__).with_name("cases").glob("*/cmd"))
 
@@ -19,7 +19,7 @@ CASES = sorted(path.parent for path in Path(__file__).with_name("cases").glob("*
 def test_the_right_answer_or_a_refusal_that_names_the_cause(case):
     arguments = shlex.split((case / "cmd").read_text())
     program = [] if arguments[0] == "job.py" else ["-m", "mrjobs"]
-    outcome = command("-B", *program, *arguments, cwd=case)
+    outcome = quick_command(*program, *arguments, cwd=case)
     expected, error = case / "expected", case / "error"
     if expected.exists() and (outcome.status == 0 or not error.exists()):
         assert outcome.out == expected.read_bytes().decode()

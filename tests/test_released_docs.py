@@ -60,6 +60,13 @@ def blocks(page, wanted):
     return [code for language, _, code in BLOCK.findall(text) if language == wanted]
 
 
+def next_version(release, page):
+    later = list(RELEASES.values())[list(RELEASES).index(release) + 1 :]
+    if not later:
+        return (ROOT / page).read_text()
+    return subprocess.check_output(["git", "-C", ROOT, "show", f"{later[0]}:{page}"], text=True)
+
+
 def output(script):
     done = shell(script)
     assert done.returncode == 0, script + done.stderr
@@ -71,8 +78,10 @@ def output(script):
     [("0.1.0", page) for page in PROGRAMS]
     + [("0.2.0", page) for page in PROGRAMS + NEWER_PROGRAMS],
 )
-def test_the_programs_run(page, monkeypatch):
+def test_the_programs_run(release, page, monkeypatch):
     text = Path("docs", page).read_text()
+    if BLOCK.findall(text) == BLOCK.findall(next_version(release, f"docs/{page}")):
+        pytest.skip("the next version of the page has the same examples, and is run")
     Path("empty").mkdir()
     monkeypatch.chdir("empty")
     run_page(text)

@@ -60,6 +60,7 @@ def stop_when_input_closes() -> None:
 
 def execute(request: dict[str, Any], record: dict[str, Any]) -> None:
     gc.disable()  # collecting among the imports would only slow them, and later the tasks
+    from mrjobs.kit.job import freeze_imports
     from mrjobs.kit.task.standard_streams import claim_standard_output
     from mrjobs.kit.task.task_entry import load_class
 
@@ -67,16 +68,16 @@ def execute(request: dict[str, Any], record: dict[str, Any]) -> None:
     os.environ[IMPORTING] = "1"
     job_class = load_class(request["job"])
     del os.environ[IMPORTING]
-    gc.freeze()
+    freeze_imports()
     gc.enable()
     job = job_class(request["arguments"])
     if request["typed"]:  # not by its flag, which the job may have taken for its own
         job._kit_settings = job._kit_settings._replace(format="parquet")
     # --files would cut a name at a comma.
     job.options.upload_files = [*(job.options.upload_files or ()), *request["files"]]
-    job._kit_write_data_to(claim_standard_output())
     job._kit_after_run = partial(note_outcome, record)
-    job.execute()
+    with claim_standard_output() as job._stdout:
+        job.execute()
 
 
 def main() -> int:

@@ -1,11 +1,13 @@
 """The base class of every job."""
 
+import atexit
 import gc
 import logging
 import operator
 import sys
 from collections.abc import Sequence
 from functools import cached_property, partial
+from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -62,15 +64,14 @@ class Job(BaseJob):
 
     @classmethod
     def run(cls) -> None:
-        # Imports are done. Collecting among them would only slow tasks, forks and the exit.
-        gc.freeze()
+        freeze_imports()
         console.fill_closed_streams()
         job = cls()
         if job.options.run_spark:  # Spark pickles the job, which must hold no open file
             job.execute()
         else:
             with standard_output_claimed() as data:
-                job._kit_write_data_to(data)
+                job._stdout = data
                 job.execute()
         if job.is_task():
             sys.exit(0)
@@ -198,6 +199,18 @@ class Job(BaseJob):
 
     def _kit_usage_error(self, message: str) -> NoReturn:
         usage.refuse(self.arg_parser, message)
+
+
+def freeze_imports() -> None:
+    """Hide all that exists from the garbage collector, which would slow forks and the exit."""
+
+    @atexit.register
+    def flush_open_files() -> None:
+        # Python flushes a file that the program has left open only by collecting it.
+        if any(path.is_file() and int(path.name) > 2 for path in Path("/dev/fd").glob("*")):
+            gc.unfreeze()
+
+    gc.freeze()
 
 
 class _TaskLogHandler(logging.Handler):

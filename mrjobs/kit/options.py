@@ -66,7 +66,7 @@ def add_kit_options(job: BaseJob, args: Sequence[str]) -> None:
             return
         groups[group].append(parser.add_argument(flag, **settings))
         if to_tasks:
-            job._kit_passes_on(dest, is_file=flag == "--config")
+            (job._file_arg_dests if flag == "--config" else job._passthru_arg_dests).add(dest)
 
     def add_for_reader(flag: str, **settings: Any) -> None:
         add("input", flag, True, **{"dest": flag[2:].replace("-", "_"), **settings})

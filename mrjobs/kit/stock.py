@@ -1,7 +1,4 @@
-"""mrjob's job class, with every private name that the Job class depends on.
-
-The runners in `mrjobs.runners` extend mrjob's runners, and use their private names.
-"""
+"""Imports mrjob without the modules that would slow each start, and adapts its job class."""
 
 import functools
 import sys
@@ -121,10 +118,8 @@ class StockJob(MRJob):
         """The runner that `-r` names. mrjob's own method would parse the options twice."""
         return self._runner_class()(**self._runner_kwargs())
 
-    def _kit_passes_on(self, dest: str, is_file: bool = False) -> None:
-        (self._file_arg_dests if is_file else self._passthru_arg_dests).add(dest)
-
     def _kit_passed_on(self) -> set[str]:
+        """The names in `options` whose values tasks get too."""
         return set(self._passthru_arg_dests | self._file_arg_dests)
 
     def _kit_arguments(self) -> list[str]:
@@ -133,24 +128,6 @@ class StockJob(MRJob):
     def _kit_flag_of(self, dest: str) -> str:
         actions = (action for action in self.arg_parser._actions if action.dest == dest)
         return str(next((flag for action in actions for flag in action.option_strings[::-1]), dest))
-
-    def _kit_prints_output(self) -> bool:
-        return bool(self._should_cat_output())
-
-    def _kit_is_sandboxed(self) -> bool:
-        return self._stdout is not None
-
-    def _kit_read_data_from(self, source: Any) -> None:
-        self._stdin = source
-
-    def _kit_write_data_to(self, sink: Any) -> None:
-        self._stdout = sink
-
-    def _kit_step(self, number: int) -> MRStep:
-        return self._get_step(number, MRStep)
-
-    def _kit_log_to(self, log: Any) -> None:
-        self._stderr = log
 
     def _kit_fresh_copy(self) -> Self:
         """The job as a new task would make it."""

@@ -96,7 +96,7 @@ class _Messages(logging.Handler):
 
 def _run(job: Job, messages: _Messages) -> None:
     settings, started = job._kit_settings, time.monotonic()
-    prints = job._kit_prints_output() and (settings.cat_output or not settings.merge_to)
+    prints = job._should_cat_output() and (settings.cat_output or not settings.merge_to)
     if prints:
         _refuse_closed_output(job)
         if settings.format == "parquet" and job.stdout.isatty():

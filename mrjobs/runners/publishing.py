@@ -43,7 +43,7 @@ class Publisher:
         self._merged_as, self._compression = merged_format(settings)
         self.second_outputs = outputs_of(job)
         self.outputs: dict[str, Output] = {}  # by location, once they are claimed
-        places = [location for location, _ in self._wanted()]
+        places: list[str | None] = [location for location, _ in self._wanted()]
         places += [step_folder, settings.report, settings.checkpoint]
         if settings.overwrite:  # a replaced file is kept, in place of an earlier backup
             places += [at + BACKUP for at, kind in self._wanted() if kind == "File"]

@@ -93,8 +93,8 @@ class TestRunner(InlineRunner):
             _, stage, lines = self.only
             source = self._input_paths[0] if lines is None else self._saved(lines)
             self._create_dist_cache_dir(step_num)
-            os.makedirs(self._output_dir, exist_ok=True)
-            run, sink = self._step_run(step_num), f"{self._output_dir}/{part_name(0)}"
+            os.makedirs(folder := str(self._output_dir), exist_ok=True)
+            run, sink = self._step_run(step_num), f"{folder}/{part_name(0)}"
             run.tasks((stage,), 1, lambda number: run.run_stage(stage, number, source, sink))
 
     def _step_run(self, step_num: int) -> StepRun:

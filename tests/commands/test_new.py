@@ -5,7 +5,7 @@ import pytest
 
 from mrjobs import UserError
 from mrjobs.commands.new import main
-from tests.support import command
+from tests.support import command, quick_command
 
 
 @pytest.fixture(autouse=True)
@@ -16,10 +16,10 @@ def folder(tmp_path, monkeypatch):
 def test_each_kind_runs_and_passes_its_test():
     for kind in ("json", "bytes", "raw"):
         assert main([f"my jobs/{kind}-words", "--kind", kind]) == 0
-        result = command(f"my jobs/{kind}_words.py", "-r", "local", stdin=b"b a b\n").out
+        result = quick_command(f"my jobs/{kind}_words.py", "-r", "local", stdin=b"b a b\n").out
         assert result.replace('"', "") == "a\t1\nb\t2\n"
     assert main(["my jobs/count", "--kind", "frames"]) == 0  # also the name of an aggregate
-    assert command("my jobs/count.py", stdin=b"shop,amount\na,1\n").out == "1.00\ta\t1\n"
+    assert quick_command("my jobs/count.py", stdin=b"shop,amount\na,1\n").out == "1.00\ta\t1\n"
     assert "8 passed" in command("-m", "pytest", "-q", "my jobs").out
 
 

@@ -12,7 +12,7 @@ from textwrap import dedent
 import pytest
 
 from mrjobs import Job
-from tests.support import command, run
+from tests.support import command, quick_command, run
 
 pytestmark = pytest.mark.slow
 
@@ -56,7 +56,7 @@ def on_both(source, *args, stock_runner="inline"):
     Path("stock.py").write_text(source)
     Path("ours.py").write_text(source.replace(STOCK, OURS))
     stock_args = ["-r", stock_runner, "--num-cores", 1, "--no-bootstrap-mrjob"]
-    stock, ours = command("stock.py", *args, *stock_args), command("ours.py", *args)
+    stock, ours = command("stock.py", *args, *stock_args), quick_command("ours.py", *args)
     assert (stock.status, ours.status) == (0, 0), stock.stderr + ours.stderr
     lines = sorted(ours.stdout.splitlines())
     assert lines and lines == sorted(stock.stdout.splitlines())
@@ -167,7 +167,7 @@ def test_mapper_raw_gets_each_file_whole():
     assert len(lines) == 3
     assert f'"{Path("in/five.txt.bz2").absolute()}"\t["3132333435", ".txt"]' in lines
     Path("in/four.txt.gz").write_bytes(gzip.compress(b"cut short")[:-9])
-    assert "four.txt.gz is damaged or cut short" in command("ours.py", "in").error
+    assert "four.txt.gz is damaged or cut short" in quick_command("ours.py", "in").error
 
 
 def test_commands_in_every_stage():

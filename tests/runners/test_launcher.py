@@ -122,3 +122,14 @@ import mrjob.parse, urllib.request, yaml
 print(mrjob.parse.to_uri("/a b"), urllib.request.Request.__name__, yaml.safe_load("[1]"))
 """
     assert command("-c", script).out == "file:///a%20b Request [1]\n"
+
+
+def test_a_file_that_the_jobs_script_leaves_open_is_written():
+    Path("job.py").write_text(
+        "from mrjobs import Job\n"
+        "class Notes(Job):\n"
+        "    notes = open('notes', 'w')\n"
+        "    def mapper(self, _, line): self.notes.write(line)\n"
+        "Notes.run()\n"
+    )
+    assert command("job.py", "text").out == "" and Path("notes").read_text() == "a"

@@ -89,7 +89,7 @@ def test_reused_steps_give_their_rows_again(monkeypatch):
 
 
 def test_an_export_from_reused_steps_is_the_same():
-    arguments = [DATA / "mail", "--exclude=*.csv", "--export", "found.mbox", "--overwrite"]
+    arguments = [DATA / "mail", "--exclude=*.?sv", "--export", "found.mbox", "--overwrite"]
     result = run(EnronContacts, *arguments).out
     expected = Path("found.mbox").read_bytes()
     for _ in range(2):

@@ -52,7 +52,7 @@ def text_as_standard_input(job: BaseJob) -> Iterator[None]:
                 yield from (block.data for block in streams.byte_blocks(source))
 
     with closing(text()) as chunks:  # type: ignore[type-var]
-        job._kit_read_data_from(reader_of(chunks))
+        job._stdin = reader_of(chunks)
         yield
 
 

@@ -26,7 +26,7 @@ _LOOPS = ("run_mapper", "run_combiner", "run_reducer", "combine_pairs", "reduce_
 
 def mapped(job: BaseJob, step_number: int, pairs: Iterable[tuple[Any, Any]]) -> Pairs:
     """As mrjob's `map_pairs`, with no Python code of ours between the mapper's pairs."""
-    step = job._kit_step(step_number)
+    step = job._get_step(step_number, MRStep)
     # `starmap` would take a StopIteration from any other function for the end of the input.
     is_plain = inspect.isgeneratorfunction(step["mapper"]) and not step["mapper_raw"]
     if not is_plain or type(job).map_pairs is not StockJob.map_pairs:

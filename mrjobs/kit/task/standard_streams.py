@@ -12,17 +12,23 @@ from mrjobs.kit.stock import StockJob
 
 @contextmanager
 def printing_to_log(job: StockJob) -> Iterator[None]:
+    """Send what the job prints to its log, so that it cannot land among the data."""
     with ExitStack() as stack:
-        if not job._kit_is_sandboxed():
-            job._kit_write_data_to(stack.enter_context(standard_output_claimed()))
+        if job._stdout is None:
+            job._stdout = stack.enter_context(standard_output_claimed())
         log = _descriptor(job.stderr)
         if log is not None and _descriptor(job.stdout) != 1:
             # What a child process of an inline task prints must not land among the results.
             stack.callback(os.close, saved := os.dup(1))
             stack.callback(os.dup2, saved, 1)
             os.dup2(log, 1)
-        stack.enter_context(redirect_stdout(_LogWriter(job.stderr)))
-        yield
+        text = io.TextIOWrapper(job.stderr, "utf-8", "replace", write_through=True)
+        try:
+            with redirect_stdout(text):
+                yield
+        finally:
+            with suppress(ValueError):  # the job has detached it
+                text.detach()
 
 
 @contextmanager
@@ -34,38 +40,16 @@ def lasting_log(job: StockJob) -> Iterator[None]:
         yield
         return
     with open(os.dup(descriptor), "wb", buffering=0) as own:
-        job._kit_log_to(_Unclosable(own.fileno(), "wb", closefd=False))
+        job._stderr = _Unclosable(own.fileno(), "wb", closefd=False)
         try:
             yield
         finally:
-            job._kit_log_to(given)
+            job._stderr = given
 
 
 class _Unclosable(io.FileIO):
     def close(self) -> None:
         pass
-
-
-class _LogWriter:
-    """Stands in for `sys.stdout`, so that a stray print() goes to the log."""
-
-    encoding = "utf-8"
-
-    def __init__(self, log: BinaryIO) -> None:
-        self.buffer = log
-
-    def write(self, text: str) -> int:
-        self.buffer.write(text.encode(errors="replace"))
-        return len(text)
-
-    def __enter__(self) -> "_LogWriter":
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        pass
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.buffer, name)
 
 
 _data_sink: BinaryIO | None = None

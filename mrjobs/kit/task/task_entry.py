@@ -165,8 +165,8 @@ def main() -> None:
         from mrjobs.kit.task import tasklog
         from mrjobs.kit.task.standard_streams import claim_standard_output
 
-        claim_standard_output()  # before the job's module can print
-        load_class(job["job"]).run()
+        with claim_standard_output():  # before the job's module can print
+            load_class(job["job"]).run()
     except ModuleNotFoundError as error:
         _fail(missing_module(error.name or ""))
     except SystemExit as stop:

@@ -29,7 +29,6 @@ class MachineRunner(JobRunner, SimMRJobRunner):
     SMALLEST_SPLIT = 1 << 20
 
     def __init__(self, **kwargs: Any) -> None:
-        kwargs.pop("mrjob_cls", None)
         super().__init__(**kwargs)
         if (self._opts["num_cores"] or 0) < 0:
             raise UserError("--num-cores must be 1 or more.")
