@@ -45,6 +45,7 @@ class Context:
     # Given the name and first bytes of a file among many, it may count and keep the file's one
     # record, and say so. For small mail files, that halves the time of a run.
     takes_file: Callable[[str, bytes], bool] | None = None
+    scratch: str | None = None  # a folder for copies of remote input, which lasts as the task does
     uncounted: int = 0  # grows for a file that is put off, or is sound but has no records
 
     @property

@@ -6,13 +6,17 @@ import random
 import re
 from collections import Counter
 from contextlib import chdir
+from pathlib import Path
 
+import boto3
 import duckdb
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 
 import mrjobs as m
 from mrjobs.enron import EnronContacts
+from mrjobs.formats.table import parquet_scan
 from mrjobs.kit.task.spills import hadoop_partition
 from mrjobs.runners import base, checkpoint, cutting, estimates, frames, planning, sizing
 from mrjobs.runners.hadoop.runner import HadoopRunner
@@ -230,3 +234,27 @@ def test_a_kept_step_is_not_reused_for_another_number_of_reducers(large, tmp_pat
     found = [tasks(DistinctAndJoined, *arguments, "--memory", size) for size in ("1G", "1G", "2G")]
     assert found[1:] == [[(161, 21), (161, 41)], [(161, 11), (161, 21)]]
     assert forms[0] == forms[1] != forms[2]
+
+
+@pytest.mark.parametrize("mappers", [1, 3])
+def test_a_task_scans_a_copy_of_the_remote_columns_that_it_needs(
+    cluster, aws, monkeypatch, mappers
+):
+    sales = pl.read_csv("sales.csv").with_columns(note=pl.col("shop").hash().cast(pl.String))
+    pq.write_table(sales.to_arrow(), "sales.parquet", row_group_size=500, write_page_index=True)
+    boto3.client("s3").create_bucket(Bucket="lake")
+    boto3.client("s3").upload_file("sales.parquet", "lake", "sales.parquet")
+    copies, query = [], parquet_scan._query
+
+    def spied(reading, paths):
+        copies.extend(Path(path).read_bytes() for path in paths)
+        return query(reading, paths)
+
+    monkeypatch.setattr(parquet_scan, "_query", spied)
+    monkeypatch.setattr(parquet_scan, "_WORTH_A_COPY", 1)
+    steps = m.KeepStep(pl.col("shop") > 700, "early"), m.GroupStep("item", n=m.Count())
+    parts, _ = cluster(job_of(SALES, *steps), "s3://lake/sales.parquet", f"--mappers={mappers}")
+    counts = "select item, count(*) from 'sales.csv' where shop > 700 group by all"
+    assert sorted("".join(parts).splitlines()) == sorted(rows_by_sql(counts))
+    assert len(copies) == mappers
+    assert all(copy.count(0) > len(copy) / 2 for copy in copies)  # the notes are left out

@@ -3,9 +3,10 @@
 From a remote file, only the chunks of the wanted columns are fetched.
 """
 
+import hashlib
 import io
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ import polars as pl
 
 from mrjobs.formats.table.parquet_footer import Chunk, Declared, RowGroup, declared, row_groups
 from mrjobs.inputs.forking import without_new_threads
+from mrjobs.inputs.plan import Split
 from mrjobs.inputs.source import BLOCK_SIZE, Source
 
 NAME = "Parquet"
@@ -68,6 +70,23 @@ def schema(file: BinaryIO) -> pl.Schema:
 def scan(paths: str | list[str], types: pl.Schema) -> pl.LazyFrame:
     """Local files whose `schema` is `types`, as a query."""
     return pl.scan_parquet(paths, glob=False, hive_partitioning=False, schema=types)
+
+
+def is_local(split: Split) -> bool:
+    """Whether Polars can open the file itself."""
+    return split.location.startswith("/") and split.offset is None
+
+
+def on_disk(source: Source, file: BinaryIO, headings: Iterable[str]) -> str:
+    """The file's path, or that of a copy with only these columns of the task's row groups."""
+    if is_local(source.split):
+        return source.split.location
+    wanted = set(headings)
+    name = hashlib.sha256(repr((source.split, sorted(wanted))).encode()).hexdigest()
+    if not Path(path := f"{source.context.scratch}/{name}.parquet").exists():
+        groups = _own_row_groups(source, footer := _footer(file), wanted)
+        _copy_chunks(file, [chunk for group in groups for chunk in group.chunks], footer, path)
+    return path
 
 
 def batches(
@@ -138,7 +157,7 @@ def _batches(groups: Iterator[RowGroup]) -> Iterator[list[RowGroup]]:
 @contextmanager
 def _local_path(source: Source) -> Iterator[str]:
     """The file itself, or else a place for copies."""
-    if source.plain and source.split.location.startswith("/") and source.split.offset is None:
+    if source.plain and is_local(source.split):
         yield source.split.location
     else:
         with tempfile.TemporaryDirectory(prefix="mrjobs-") as folder:

@@ -1,4 +1,7 @@
-"""Local Parquet files as one lazy query, so that Polars reads only what the query needs."""
+"""Parquet files as one lazy query, so that Polars reads only what the query needs.
+
+Polars scans local files. A cluster's task first copies the wanted columns of remote ones.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -21,6 +24,8 @@ from mrjobs.inputs.plan import Split
 from mrjobs.inputs.source import Context, Source
 from mrjobs.inputs.tally import FILES, Tally
 
+_MOST_COPIED = 4 << 30  # by one task, with the columns that it leaves out
+_WORTH_A_COPY = 1 << 20  # for the average file, as a scan opens each twice
 _floats_fit: dict[str, bool] = {}  # by scan; a forked task need not look again
 
 
@@ -78,7 +83,9 @@ def planned(
 
     It starts none of Polars' threads.
     """
-    if not all(split.location.startswith("/") and split.offset is None for split in splits):
+    remote = [split.length for split in splits if not parquet.is_local(split)]
+    may_copy = context.scratch and len(remote) * _WORTH_A_COPY <= sum(remote) <= _MOST_COPIED
+    if remote and not may_copy:
         return None
     scan = Scan([], Tally())
     counting = replace(context, tally=scan.tally, announce=None)
@@ -96,11 +103,12 @@ def planned(
                 return None
             with typed_files.opened(source) as (_, file):
                 rows = parquet.own_rows(source, file)
+                path = parquet.on_disk(source, file, reading.headings.values())
             scan.tally.read(len(rows) + sum(split.detail["rows"] for split in others))
             scan.tally.counters[FILES] += len(others)
             counting.uncounted += 1  # a table is input even if it has no rows
             reading = reading if first.is_whole else reading._replace(rows=rows)
-            scan.files.extend((reading, split.location) for split in (first, *others))
+            scan.files.extend((reading, each) for each in (path, *(s.location for s in others)))
     decimals = [reading.floats_as_decimals() for reading, _ in groupby(scan.files, itemgetter(0))]
     if any(decimals):
         key = repr((splits, decimals))
@@ -111,8 +119,8 @@ def planned(
 
 
 def _likeness(split: Split) -> object:
-    """Equal for whole files that the plan has shown to be read alike, so only one is opened."""
-    if not (split.is_whole and split.detail and "variant" in split.detail):
+    """Equal for local files that the plan has shown to be read alike, so only one is opened."""
+    if not (split.is_whole and parquet.is_local(split) and "variant" in (split.detail or ())):
         return object()
     return split.detail["variant"], split.name.rpartition("/")[0], split.named, split.group
 

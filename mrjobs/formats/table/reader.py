@@ -138,7 +138,7 @@ class Tables(Reader):
         return self.schema
 
     def can_scan(self, splits: list[Split], context: Context) -> bool:
-        """Whether `scan` takes these splits: local Parquet in which no row can be unreadable."""
+        """Whether `scan` takes these splits: Parquet in which no row can be unreadable."""
         return self._scan(splits, context) is not None
 
     def scan(self, splits: list[Split], context: Context) -> pl.LazyFrame:

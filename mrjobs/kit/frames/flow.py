@@ -58,6 +58,7 @@ class Flow:
         # A cluster gives each task a folder of its own, on a disk that is meant for spills.
         scratch = tempfile.TemporaryDirectory(prefix="mrjobs-", dir=None if task.by_hand else ".")
         self._folder = os.path.abspath(task.cleanup.enter_context(scratch))
+        task.context.scratch = self._folder if self.plan.transport == "lines" else None
         memory = (task.by_hand and task.settings.memory) or self.plan.memory
         memory //= 1 if is_alone else self.plan.cores
         self.spool = partial(Spool, self._folder, _room_in(memory))

@@ -15,6 +15,7 @@ from mrjobs.kit.frames.batches import collected
 from mrjobs.kit.frames.columns import Needed, explained
 from mrjobs.kit.frames.operations import Operation
 from mrjobs.kit.frames.rows import Keep
+from mrjobs.kit.task.tasklog import showing_life
 
 
 @runtime_checkable
@@ -60,7 +61,9 @@ class Source(Operation):
         columns = [n for n in schema if n in needed] if schema and needed is not None else None
         if self.can_narrow:
             reader = reader.narrowed(columns, [(k.test.expression, k.rule) for k in keeps])
-        if _can_scan(reader, splits, context):
+        with showing_life():  # it may copy large files
+            can_scan = _can_scan(reader, splits, context)
+        if can_scan:
             yield _filtered(reader.scan(splits, context), keeps, context.tally)
             return
         records = reader.records(sources(iter(splits), context), context)
