@@ -26,6 +26,7 @@ CALENDAR_DIGITS = (  # YYYYMMDDhh or YYYYMMDDhhmm, which look like Unix time
     r"(?:19[7-9]|20[0-6])[0-9](?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
     r"(?:[01][0-9]|2[0-3])(?:[0-5][0-9])?"
 )
+PADDING = "\ufeff \t\r\n\"'\xa0"
 UNREADABLE = "unreadable date"
 MAY_BE_MILLISECONDS = "a short number among Unix milliseconds, which may be seconds"
 
@@ -41,8 +42,9 @@ _FULL_DAY = r"[^:]*\d{4}|\d{4}[./-]\d\d?[./-]\d\d?"
 _ZONE = rf"(?: ?[AP]M)?(?: (?:{'|'.join(_ZONE_HOURS)}|[+-]\d{{4}})\b)?"
 # Applied in turn to text in capitals, by Python and by Polars, so no pattern may look around.
 RESPELLINGS = {
-    r"\([^()]*\)?": " ",  # a comment
-    "^[\\s\"'\ufeff]+|[\\s\"']+$": "",
+    r"( \d+:[\d:]+(?: ?[AP]M)?) \((?:GMT|UTC) ?([+-][\d:]+)\)": r"\1 \2",  # 8:30 (GMT -4:00)
+    r"\([^()]*\)?": " ",  # any other comment
+    f"^[{PADDING}]+|[{PADDING}]+$": "",
     rf"^({_FULL_DAY})[:-](\d\d:\d\d:)": r"\1 \2",  # as web servers log it
     r"^(\d{8})(\d{4})": r"\1T\2",
     rf"^({_FULL_DAY})[ T](\d\d)(\d\d)(\d\d)": r"\1 \2:\3:\4",  # 083000
@@ -52,13 +54,13 @@ RESPELLINGS = {
     r"^([^:]*\d,? \d\d?|\d\d?|[^:]* AT \d\d?) ?([AP]\.?M\b)": r"\1:00 \2",  # 8 PM
     rf"^({_FULL_DAY})[ T](\d\d)$": r"\1 \2:00",
     r"^([^:]*)$": r"\1 00:00",
-    rf"^([A-Z, ]+\d\d?) +(\d+:[\d:.]+{_ZONE}) +(\d{{4}})\b": r"\1 \3 \2",  # as `date` prints it
+    rf"^([A-Z, ]*\d\d?[A-Z ]*) (\d+:[\d:.]+{_ZONE}) +(\d{{4}})\b": r"\1 \3 \2",  # as from `date`
     rf"^(\d+:[\d:.]+{_ZONE}),? +(.+)": r"\2 \1",  # the clock comes first
 }
 _RESPELLINGS = [(re.compile(pattern), new) for pattern, new in RESPELLINGS.items()]
 
-# A day's words and numbers may stand between these signs. A last - or + would begin an offset.
-_DAY = re.compile(r"(?:[^\W\d]+\.?, *(?=\d\d? [A-Z]{3} \d{4}))?([\w\s,./'-]*[\s,T])")
+# After a weekday in any language. A last - or + would begin an offset, and not a clock.
+_DAY = re.compile(r"(?:[^\W\d]+\.?, *(?=\d\d? [A-Z.]+ \d{4}))?([\w\s,./'-]*[\s,T])")
 _ISO_DAY = re.compile(r"(\d{8}|\d{4}-?W\d\d-?\d)[ T]")
 _RANGE_OF_DAYS = re.compile(r"[A-Z.] +\d\d?-\d\d\b")  # Sep 15-16
 _TIME = re.compile(
@@ -66,9 +68,9 @@ _TIME = re.compile(
     (?P<hour> [01]?\d | 2[0-3] ) : (?P<minute> [0-5]\d | \d(?=:) )
     (?: : (?P<second> [0-5]?\d ) (?: [.,:] (?P<fraction> \d+ ) )? )?
     \ ? (?: (?P<half> [AP] ) \.?M\b\.? )?
-    [ ,]* (?P<zone> [A-Z][A-Z ]*? )?
+    [ ,"]* (?P<zone> [A-Z][A-Z ]*? )?
     \ ? (?: (?P<sign> \+?- | \+ | (?<=\ )(?=0\d[03]0\ ?$) )  # old Outlook writes +-0500
-            (?P<hours> [01]?\d | 2[0-3] ) (?: :? (?P<minutes> [0-5]\d ) (?: :00 )? )?
+            (?P<hours> [01]?\d | 2[0-2] ) (?: :? (?P<minutes> \d\d ) (?: :00 )? )?  # even -0060
             (?: \ (?![AP]M\b) [A-Z]+ )* )?
     [ .,;]*
     """,
@@ -89,7 +91,7 @@ def parse_date(text: str, orders: Orders = ANY_ORDER) -> datetime:
 
     Raises AmbiguousDate if `orders` allow more than one reading.
     """
-    text = text[:200].strip()
+    text = text[:200].strip(PADDING)
     if re.fullmatch(r"\d{1,7}(?:[.,]\d+)?", text):
         raise UnreadableDate("a number in place of a date")
     if is_unix_time(text) and (IN_MILLISECONDS in orders or not is_calendar_minute(text)):

@@ -98,7 +98,7 @@ class Timestamps:
 
     def _respelled_days(self, texts: pl.Series) -> pl.DataFrame:
         """As `days`, for texts of any other spelling. An unreadable one stays as it is."""
-        unix = self.unix_times(texts.str.strip_chars()).dt.replace_time_zone(None)
+        unix = self.unix_times(texts.str.strip_chars(dates.PADDING)).dt.replace_time_zone(None)
         spelled = texts.filter(unix.is_null()).str.head(200).str.to_uppercase()
         for pattern, replacement in _RESPELLINGS.items():
             spelled = spelled.str.replace_all(pattern, replacement)

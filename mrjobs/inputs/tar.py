@@ -13,6 +13,7 @@ from typing import Any
 from isal.isal_zlib import adler32
 
 from mrjobs.errors import UserError
+from mrjobs.storage.store import reader_of
 
 _RECORD = 512
 # Name, size, checksum, kind, a link's target, the format's mark, and the name's first folders.
@@ -22,18 +23,6 @@ _FILE, _FOLDER, _ABOUT_ARCHIVE = b"0\x007", b"5D", b"gV"
 _HARD_LINK, _SPARSE, _PAX_FIELDS = b"1Sx"
 _LONG_NAMES = {ord("L"): b"path", ord("K"): b"linkpath"}  # of the next member, as GNU writes them
 _PAX_FIELD = re.compile(rb"^\d+ (path|linkpath|size|GNU\.sparse)[^=]*=(.*)$", re.MULTILINE)
-
-
-class _Content:
-    """A member too big to be read at once."""
-
-    def __init__(self, stream: Any, size: int, archive: str) -> None:
-        self._stream, self._left, self._archive = stream, size, archive
-
-    def read(self, size: int) -> bytes:
-        data = _read(self._stream, min(size, self._left), self._archive)
-        self._left -= len(data)
-        return data
 
 
 def members(stream: Any, archive: str) -> Iterator[tuple[str, str | None, Any]]:
@@ -59,7 +48,9 @@ def members(stream: Any, archive: str) -> Iterator[tuple[str, str | None, Any]]:
             ) from None
         padding = -size % _RECORD
         content: Any = (
-            _read(stream, size, archive) if size <= _BUFFER else _Content(stream, size, archive)
+            _read(stream, size, archive)
+            if size <= _BUFFER
+            else reader_of(_chunks(stream, size, archive))
         )
 
         if kind == _PAX_FIELDS:
@@ -97,6 +88,10 @@ def _read(stream: Any, size: int, archive: str) -> bytes:
     if len(data) < size:
         raise _cut_short(archive)
     return data
+
+
+def _chunks(stream: Any, size: int, archive: str) -> Iterator[bytes]:
+    return (_read(stream, min(_BUFFER, size - at), archive) for at in range(0, size, _BUFFER))
 
 
 def _verify(header: bytes, checksum: bytes) -> None:

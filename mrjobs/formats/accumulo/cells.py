@@ -24,31 +24,25 @@ _IN_HEX = {**dict.fromkeys(_NAMES, pl.String), "count": pl.Int64, "deleted": pl.
 
 
 def packets(batches: Iterable[Batch], default_label: bytes) -> Iterator[pl.DataFrame]:
-    room, filled = _BUFFER_BYTES, 0
-    packed, ordered, codes = _buffers(room)
-
-    def partitioned() -> pl.DataFrame:
-        ends = Buffer(8 * SHARDS)
-        native.loop(LOOPS, "partition")(packed, filled, ordered, ends, SHARDS, codes)
-        starts = [0, *(end + _SPARE for end in ends.integers)]
-        shards = [shard for shard in range(SHARDS) if ends.integers[shard] > starts[shard]]
-        data = [ordered.data[starts[shard] : ends.integers[shard]] for shard in shards]
-        return pl.DataFrame([shards, data, [default_label] * len(data)], PACKETS, orient="col")
-
-    for more in (batch.packed for batch in batches):
-        if filled + len(more) > room:
-            yield partitioned()
-            filled = 0
-            if len(more) > room:
-                room = len(more)
-                packed, ordered, codes = _buffers(room)
-        packed.data[filled : filled + len(more)] = more
-        filled += len(more)
-    yield partitioned()
+    """The entries as frames of PACKETS. `default_label` stands in for an empty one."""
+    held, size = list[memoryview](), 0
+    for batch in batches:
+        held.append(batch.packed)
+        size += len(batch.packed)
+        if size >= _BUFFER_BYTES:
+            yield _partitioned(held, default_label)
+            held, size = [], 0
+    yield _partitioned(held, default_label)
 
 
-def _buffers(room: int) -> tuple[Buffer, Buffer, Buffer]:
-    return Buffer(room + _SPARE), Buffer(room + _SPARE * SHARDS), Buffer(room // 3 + 8)
+def _partitioned(batches: list[memoryview], default_label: bytes) -> pl.DataFrame:
+    size, partition = sum(map(len, batches)), native.loop(LOOPS, "partition")
+    ordered, ends, codes = Buffer(size + _SPARE * SHARDS), Buffer(8 * SHARDS), Buffer(size // 3 + 8)
+    partition(b"".join([*batches, bytes(_SPARE)]), size, ordered, ends, SHARDS, codes)
+    starts = [0, *(end + _SPARE for end in ends.integers)]
+    shards = [shard for shard in range(SHARDS) if ends.integers[shard] > starts[shard]]
+    data = [ordered.data[starts[shard] : ends.integers[shard]] for shard in shards]
+    return pl.DataFrame([shards, data, [default_label] * len(data)], PACKETS, orient="col")
 
 
 def columns(shards: pl.DataFrame) -> pl.DataFrame:

@@ -11,7 +11,6 @@ from mrjobs.formats.accumulo.entries import Batch
 MAGIC = bytes.fromhex("d111d36891b5d7b639df414092bae150")
 MAX_BLOCK_SIZE = 128 << 20
 MAX_INDEX_SIZE = 32 << 20
-MAX_INDEX_LEVELS = 64
 
 _INDEX_MAGIC = 0x20637474
 _NOT_ENCRYPTED = b"U+1F47B"
@@ -93,9 +92,7 @@ class RFile:
         return self._file.read(size)
 
     def _expand(self, region: Region, codec: bytes, limit: int) -> bytes:
-        if region.size < 0:
-            raise Damaged("a block has a negative size")
-        if max(region.size, region.stored_size) > limit:
+        if not (0 <= region.size <= limit and region.stored_size <= limit):
             raise Unsupported(f"is damaged, or has a block above the limit of {limit >> 20} MiB")
         return decompress(codec, self._read(region.offset, region.stored_size), region.size)
 
@@ -164,8 +161,6 @@ def _entry_count(item: Cursor) -> int:
 
 def _node(node: Cursor) -> tuple[int, list[Block]]:
     level = node.integer()
-    if not 0 <= level < MAX_INDEX_LEVELS:
-        raise Damaged("its index has a node out of place")
     node.take(5)  # The first item's ordinal, and whether a sibling follows.
     count = node.count()
     node.take(4 * count)
