@@ -74,16 +74,14 @@ class Timestamps:
     def unix_times(self, texts: pl.Series) -> pl.Series:
         """Texts of seconds or milliseconds since 1970 as times in UTC. Any other becomes null."""
         patterns = dates.UNIX_SECONDS, dates.UNIX_MILLISECONDS, dates.CALENDAR_DIGITS
-        are_seconds, are_milliseconds, is_calendar = (
-            texts.str.contains(f"^{p}$") for p in patterns
-        )
+        is_seconds, is_ms, is_calendar = (texts.str.contains(f"^{p}$") for p in patterns)
         number = texts.cast(pl.Float64, strict=False)
-        one_number = texts.filter(are_seconds | is_calendar).head(1).to_list()
+        one_number = texts.filter(is_seconds | is_calendar).head(1).to_list()
         if dates.IN_MILLISECONDS in self._orders_for(one_number):
-            scale = pl.when(are_milliseconds).then(1e3)
-        else:
+            scale = pl.when(is_ms).then(1e3)
+        else:  # as Unix time, digits such as 2001090508 or 200109050830 are past the present
             scale = pl.when(is_calendar & (number > time.time())).then(None)
-            scale = scale.when(are_seconds).then(1e6).when(are_milliseconds).then(1e3)
+            scale = scale.when(is_seconds).then(1e6).when(is_ms).then(1e3)
         microseconds = (pl.select(scale).to_series() * number).round().cast(pl.Int64)
         return microseconds.cast(pl.Datetime("us", "UTC"))
 
@@ -174,6 +172,7 @@ def add_date_order_option(add: Callable[..., object]) -> None:
 
 
 def given_orders(options: Namespace) -> Orders:
+    """The order that --date-order gives, or else all of them."""
     given = getattr(options, "date_order", None)
     return frozenset([given]) if given else ANY_ORDER
 

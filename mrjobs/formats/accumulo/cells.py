@@ -46,8 +46,10 @@ def _partitioned(batches: list[memoryview], default_label: bytes) -> pl.DataFram
 
 
 def columns(shards: pl.DataFrame) -> pl.DataFrame:
-    """From whole shards: each `family`, `qualifier` and `label` as bytes, the `count` of its
-    cells that a scan would find, and the number of those that are `deleted`."""
+    """The columns in whole shards, each a `family`, `qualifier` and `label` as bytes.
+
+    `count` is the number of its cells that a scan would find, and `deleted` that of the others.
+    """
     tables = shards.partition_by("default_label") or [shards]
     return pl.concat(_resolved(table.sort("shard")) for table in tables)
 

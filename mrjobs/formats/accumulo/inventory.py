@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from mrjobs.errors import UserError
-from mrjobs.formats.accumulo.binary import Damaged, Unreadable, naming
+from mrjobs.formats.accumulo.binary import Damaged, naming
 from mrjobs.formats.accumulo.export import Export, RowRange, read_export
 from mrjobs.inputs.opening import open_split
 from mrjobs.inputs.plan import Split
@@ -17,7 +17,6 @@ from mrjobs.inputs.unpack import unpack
 
 METADATA = "exportMetadata.zip"
 FILE_LIST = "distcp.txt"
-MAX_METADATA_SIZE = 128 << 20
 _NEEDED = ("metadata.bin", "table_config.txt")
 # The folders that Accumulo makes for a first tablet, a later one, a clone's, and a bulk import.
 _IN_A_TABLET = re.compile(r"(?:^|/)(?:default_tablet|[tcb]-[0-9a-z]{7})/[^/]+\.rf$")
@@ -39,12 +38,10 @@ class Inventory:
             _refuse_if_empty(source.name, len(source.first_bytes))
             if base_name(source.name) in _NEEDED:
                 with source.binary() as file:
-                    members[source.name] = file.read(MAX_METADATA_SIZE + 1)
+                    members[source.name] = file.read()
         for folder in {posixpath.dirname(name) for name in members}:
             parts = [members[path] for name in _NEEDED if (path := f"{folder}/{name}") in members]
             with naming(folder):
-                if max(map(len, parts)) > MAX_METADATA_SIZE:
-                    raise Unreadable(f"is above the limit of {MAX_METADATA_SIZE >> 20} MiB.")
                 if len(parts) < len(_NEEDED):
                     raise Damaged(f"it needs both {' and '.join(_NEEDED)}")
                 inventory.exports[folder] = read_export(*parts)

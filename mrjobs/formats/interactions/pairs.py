@@ -25,7 +25,8 @@ _remembered = functools.lru_cache(50_000)(addresses)
 def pairs(mail: pl.DataFrame) -> pl.DataFrame:
     """Turn messages into a row for each sender and recipient, in lower case or else null."""
     for column, most in (("sender", 1), ("recipient", None)):
-        cells = mail[column].unique()
+        # The different cells. By their 64-bit hashes, that takes a third of the time of `unique`.
+        cells = mail[column].gather(mail[column].hash().arg_unique())
         odd = cells.filter(~cells.str.contains(f"^{PLAIN_ADDRESS}$"))
         if odd.is_empty():
             continue
@@ -117,7 +118,5 @@ def _by_run(rows: pl.DataFrame, convert: Callable[[pl.DataFrame], pl.DataFrame])
 
 
 def _subject_keys(subjects: pl.Series) -> pl.Series:
-    different = subjects.unique().drop_nulls()
-    untidy = different.filter(different.str.contains(_UNTIDY_SUBJECT))
-    keys = [subject_key(subject) for subject in untidy.to_list()]
-    return subjects.replace([*untidy.to_list(), _NO_SUBJECTS], [*keys, None])
+    untidy = subjects.filter(subjects.str.contains(_UNTIDY_SUBJECT)).unique().to_list()
+    return subjects.replace([*untidy, _NO_SUBJECTS], [*map(subject_key, untidy), None])

@@ -140,10 +140,10 @@ def _gathered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         size += sum(c.estimated_size() for c in frame if c.name.startswith(("recipient", "raw")))
         is_full = size >= _FRAME_BYTES or sum(map(len, held)) >= _FRAME_ROWS
         if is_full or len(held) == _MOST_FRAMES_HELD:
-            whole, held, size = pl.concat(held), [], 0
+            whole, held, size = pl.concat(held, rechunk=True), [], 0
             yield whole
     if held:
-        yield pl.concat(held)
+        yield pl.concat(held, rechunk=True)
 
 
 def _table_frames(source: Source, layout: Layout, filters: Filters) -> Iterator[pl.DataFrame]:
@@ -181,7 +181,7 @@ def _needs_only_dates(test: tuple[pl.Expr, str]) -> bool:
 
 def _filtered(rows: pl.DataFrame, filters: Filters, tally: Tally) -> pl.DataFrame:
     for test, rule in filters:
-        passes = rows.with_columns(passes=test)["passes"]
-        tally.dropped(rule, rows.height - int(passes.sum()))
-        rows = rows if passes.all(ignore_nulls=False) else rows.filter(passes)
+        kept = rows.filter(test)
+        tally.dropped(rule, rows.height - kept.height)
+        rows = kept
     return rows
