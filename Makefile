@@ -28,7 +28,7 @@ lint: .venv/has-lint
 
 # .ci/run installs what it needs: Java 17 and 8, Maven, Chromium, and Python 3.12 and 3.13.
 test-cluster: .venv/has-test .venv/has-spark compiled
-	$(BIN)/pytest -m cluster
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m cluster
 
 bench: .venv/has-bench
 	$(BIN)/python benchmarks/run.py $(ARGS)

@@ -21,7 +21,12 @@ from tests.support import ROOT
 pytestmark = pytest.mark.cluster
 
 NOTE = "makes the join too large for one reducer"
-REDUCING = re.compile(r"map 100%|reduce [1-9]|_r_\d+")
+HAVE_MAPPED = {
+    "hadoop": re.compile(r"map 100%|reduce [1-9]|_r_\d+"),
+    "spark": re.compile(r"ShuffleMapStage \d+ .* finished"),
+}
+# Each job on Spark starts five JVMs, which takes two cores about two minutes.
+ON_SPARK = 3 if os.environ.get("MRJOBS_EVERY_JOB_ON_SPARK") else 1
 SHUFFLE_PORTS = {"hadoop": "13562", "spark": "7100-7116"}
 JOBS = {
     "enron": "mrjobs.enron:EnronContacts",
@@ -110,7 +115,8 @@ def options_for(engine):
         "scheduler.maxRegisteredResourcesWaitingTime": "600s",
         "blockManager.port": 7100,
         "driver.blockManager.port": 7200,
-        "shuffle.io.connectionCreationTimeout": "5s",
+        # Executors also ask each other for the job's code. They soon give up, and ask the driver.
+        "shuffle.io.connectionCreationTimeout": "2s",
         "shuffle.io.retryWait": "1s",
         "stage.maxConsecutiveAttempts": 30,
         "network.timeout": "60s",
@@ -154,16 +160,15 @@ def test_a_task_sees_only_its_node_and_is_asked_for_beside_its_input(cluster, tm
     [
         ("hadoop", "killed", ["join", "macbeth", "islands"]),
         ("hadoop", "cut off", ["enron", "wordcount", "unique_columns"]),
-        ("spark", "killed", ["islands"]),
-        ("spark", "cut off", ["join"]),
+        ("spark", "killed", ["islands", "enron", "wordcount"][:ON_SPARK]),
+        ("spark", "cut off", ["join", "macbeth", "unique_columns"][:ON_SPARK]),
     ],
 )
 def test_the_answer_is_the_local_one_though_a_node_is_lost(
     cluster, inputs, tmp_path, engine, fault, jobs
 ):
     cluster.wait_until_whole()
-    # Hadoop's reducers now stall as they fetch, so the fault is sure to come in a shuffle. Spark's
-    # executors use the same port for the job's code, so there it may come among the mappers.
+    # Reducers now stall as they fetch, so the fault is sure to come in a shuffle.
     for host in workers(cluster):
         host.block(f"tcp dport {SHUFFLE_PORTS[engine]}")
     runs = [Launch(job, inputs[job], tmp_path, cluster, engine) for job in jobs]
@@ -173,8 +178,7 @@ def test_the_answer_is_the_local_one_though_a_node_is_lost(
 
     def is_stalled():
         assert not any(run.is_over() for run in runs), [run.log[-3000:] for run in runs]
-        have_mapped = engine == "spark" or all(REDUCING.search(run.log) for run in runs)
-        return have_mapped and asked_for_rows()
+        return all(HAVE_MAPPED[engine].search(run.log) for run in runs) and asked_for_rows()
 
     until(is_stalled)
     masters = masters_hosts(cluster)
@@ -197,7 +201,7 @@ def test_the_answer_is_the_local_one_though_a_node_is_lost(
     if "join" in jobs:
         assert rows(outputs[0]) == expected_of_join(inputs["join"][0])
     if "islands" in jobs:
-        assert outputs[-1] == '"sizes"\t[1, 3, 4]\n'
+        assert outputs[jobs.index("islands")] == '"sizes"\t[1, 3, 4]\n'
 
 
 def rows(text):
