@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from urllib.parse import unquote
 
@@ -40,7 +40,7 @@ def committed_files(files: Sequence[File]) -> list[File]:
             markers.append(file.location)
         elif not any(map(STAGING.fullmatch, file.location.split("/"))):
             rest.append(file)
-    left_out = Commits(markers).uncommitted([file.location for file in rest])
+    left_out = uncommitted([file.location for file in rest], markers)
     return [file for file in rest if file.location not in left_out]
 
 
@@ -57,76 +57,74 @@ def refuse_in_archive(member: str, is_excluded: Callable[[str], bool]) -> None:
         )
 
 
-class Commits:
-    """Tells which files are committed, from the paths of the markers that writers leave."""
+def uncommitted(paths: Sequence[str], markers: list[str], typed: Sequence[str] = ()) -> set[str]:
+    """Those of `paths` that are no part of their table. Raises UserError if it cannot tell.
 
-    def __init__(self, markers: Iterable[str]) -> None:
-        self._markers = sorted(set(markers))
+    `markers` are the paths of what writers leave beside them, such as `_spark_metadata`.
+    A delta folder of Hive is read if the user has spelled it out in a location in `typed`.
+    """
+    left_out = {*_outside_streams(paths, set(markers)), *_outside_transactions(paths, set(markers))}
+    if _SIGNS.search("\n".join(paths)):
+        _refuse_versioned(paths)
+        left_out.update(_superseded(paths, any("delta_" in place for place in typed)))
+    return left_out
 
-    def uncommitted(self, paths: Sequence[str], typed: Sequence[str] = ()) -> set[str]:
-        """Those of `paths` that are no part of their table. Raises UserError if it cannot tell.
 
-        A delta folder of Hive is read if the user has spelled it out in a location in `typed`.
-        """
-        left_out = {*self._outside_streams(paths), *self._outside_transactions(paths)}
-        if _SIGNS.search("\n".join(paths)):
-            _refuse_versioned(paths)
-            left_out.update(_superseded(paths, any("delta_" in place for place in typed)))
-        return left_out
+def _outside_streams(paths: Sequence[str], markers: set[str]) -> Iterator[str]:
+    """The files of a streaming sink of Spark that its log does not list."""
+    for log in (marker for marker in markers if marker.endswith(_STREAM_LOG)):
+        # The table may have moved since. Each file's name holds a UUID, so that is enough.
+        listed = {unquote(path.rpartition("/")[2]) for path in _logged(log)}
+        table = log.removesuffix(_STREAM_LOG)
+        inside = (path for path in paths if path.startswith(table))
+        yield from (path for path in inside if path.rpartition("/")[2] not in listed)
 
-    def _outside_streams(self, paths: Sequence[str]) -> Iterator[str]:
-        """The files of a streaming sink of Spark that its log does not list."""
-        for log in (marker for marker in self._markers if marker.endswith(_STREAM_LOG)):
-            # The table may have moved since. Each file's name holds a UUID, so that is enough.
-            listed = {unquote(path.rpartition("/")[2]) for path in self._logged(log)}
-            table = log.removesuffix(_STREAM_LOG)
-            inside = (path for path in paths if path.startswith(table))
-            yield from (path for path in inside if path.rpartition("/")[2] not in listed)
 
-    def _logged(self, log: str) -> Iterator[str]:
-        batches = {
-            int(digits): file
-            for file in store_for(log).list(log)
-            if (digits := file.name.removesuffix(".compact")).isdecimal()
-        }
-        # A compact file repeats all before it.
-        first = max((n for n in batches if batches[n].name.endswith(".compact")), default=0)
-        for number in range(first, max(batches, default=-1) + 1):
-            if number not in batches:
-                raise UserError(f"{log} lacks batch {number}. Get a whole copy of the folder.")
-            for entry in self._records(batches[number].location, skip=1):
-                if entry.get("action") == "add":
-                    yield str(entry.get("path"))
+def _logged(log: str) -> Iterator[str]:
+    batches = {
+        int(digits): file
+        for file in store_for(log).list(log)
+        if (digits := file.name.removesuffix(".compact")).isdecimal()
+    }
+    # A compact file repeats all before it.
+    first = max((n for n in batches if batches[n].name.endswith(".compact")), default=0)
+    for number in range(first, max(batches, default=-1) + 1):
+        if number not in batches:
+            raise UserError(f"{log} lacks batch {number}. Get a whole copy of the folder.")
+        for entry in _records(batches[number].location, skip=1):
+            if entry.get("action") == "add":
+                yield str(entry.get("path"))
 
-    def _outside_transactions(self, paths: Sequence[str]) -> Iterator[str]:
-        """The files that Databricks began and never committed, or that a later commit removed."""
-        unfinished, removed = set[tuple[str, str]](), set[str]()
-        markers = set(self._markers)
-        for marker in self._markers:
-            folder, slash, name = marker.rpartition("/")
-            folder += slash
-            if name.startswith("_committed_"):
-                for commit in self._records(marker):
-                    removed.update(folder + file for file in commit.get("removed", ()))
-            elif name.startswith("_started_"):
-                number = name.removeprefix("_started_")
-                if f"{folder}_committed_{number}" not in markers:
-                    unfinished.add((folder, number))
-        for path in paths if unfinished or removed else ():
-            folder, slash, name = path.rpartition("/")
-            found = _TRANSACTION.search(name)
-            if path in removed or (found and (folder + slash, found[1]) in unfinished):
-                yield path
 
-    def _records(self, location: str, skip: int = 0) -> list[dict[str, Sequence[str]]]:
-        lines = b"".join(File(location).chunks()).splitlines()[skip:]
-        try:
-            return [dict(json.loads(line)) for line in lines if line.strip()]
-        except (ValueError, TypeError):
-            raise UserError(
-                f"{location} should say which files are committed, but is damaged. "
-                "Get a sound copy of it."
-            ) from None
+def _outside_transactions(paths: Sequence[str], markers: set[str]) -> Iterator[str]:
+    """The files that Databricks began and never committed, or that a later commit removed."""
+    unfinished, removed = set[tuple[str, str]](), set[str]()
+    for marker in markers:
+        folder, slash, name = marker.rpartition("/")
+        folder += slash
+        if name.startswith("_committed_"):
+            for commit in _records(marker):
+                removed.update(folder + file for file in commit.get("removed", ()))
+        elif name.startswith("_started_"):
+            number = name.removeprefix("_started_")
+            if f"{folder}_committed_{number}" not in markers:
+                unfinished.add((folder, number))
+    for path in paths if unfinished or removed else ():
+        folder, slash, name = path.rpartition("/")
+        found = _TRANSACTION.search(name)
+        if path in removed or (found and (folder + slash, found[1]) in unfinished):
+            yield path
+
+
+def _records(location: str, skip: int = 0) -> list[dict[str, Sequence[str]]]:
+    lines = b"".join(File(location).chunks()).splitlines()[skip:]
+    try:
+        return [dict(json.loads(line)) for line in lines if line.strip()]
+    except (ValueError, TypeError):
+        raise UserError(
+            f"{location} should say which files are committed, but is damaged. "
+            "Get a sound copy of it."
+        ) from None
 
 
 def _refuse_versioned(paths: Sequence[str]) -> None:

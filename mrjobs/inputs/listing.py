@@ -14,7 +14,7 @@ from urllib.parse import urljoin
 
 from mrjobs.errors import UserError
 from mrjobs.inputs import folders
-from mrjobs.inputs.committed import Commits
+from mrjobs.inputs.committed import uncommitted
 from mrjobs.inputs.decoding import as_text
 from mrjobs.inputs.names import is_not_data
 from mrjobs.inputs.plan import Split
@@ -101,7 +101,7 @@ def _only_committed(
         for member in split.members or [""]
         if not split.named
     ]
-    left_out = Commits(markers).uncommitted(names, typed)
+    left_out = uncommitted(names, markers, typed)
 
     def kept(split: Split) -> Iterator[Split]:
         members = [name for name in split.members or [""] if split.name + name not in left_out]

@@ -108,6 +108,11 @@ class Source:
         return self.split.start == 0
 
     @property
+    def is_small(self) -> bool:
+        """Whether `first_bytes` is the whole file."""
+        return len(self.first_bytes) < HEAD_SIZE
+
+    @property
     def head(self) -> bytes:
         """The start of the text, in every range of the file, to tell its format by."""
         text = decoding.loosely_as_utf8(self.first_bytes, self.context.encoding)
@@ -150,8 +155,7 @@ class Source:
     @contextmanager
     def from_the_start(self) -> Iterator["Source"]:
         """A second, uncounted view of the whole file."""
-        is_small = len(self.first_bytes) < HEAD_SIZE
-        with io.BytesIO(self.first_bytes) if is_small else self.reopen() as stream:
+        with io.BytesIO(self.first_bytes) if self.is_small else self.reopen() as stream:
             context = Context(Tally(), self.context.encoding, self.context.options)
             whole = self.split._replace(start=0, end=None)
             yield Source(self.name, whole, context, stream.read(HEAD_SIZE), stream, self.reopen)
@@ -234,11 +238,8 @@ class Source:
         return not self.split.is_whole and self.plain and self.context.encoding == "utf-8"
 
     def _whole(self) -> Iterator[bytes]:
-        data = self.first_bytes
-        more = len(data) >= HEAD_SIZE
-        while data:
-            yield data
-            data = self.stream.read(BLOCK_SIZE) if more else b""
+        rest = () if self.is_small else iter(partial(self.stream.read, BLOCK_SIZE), b"")
+        return chain(filter(None, [self.first_bytes]), rest)
 
     def _range(
         self, border: re.Pattern[bytes], look_ahead: int, limit: int | None, earliest: int = 0
@@ -263,7 +264,7 @@ class Source:
             raise UserError(f"{self.name} is not {encoding} text. Check --encoding.") from None
 
     def _whole_lines(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        if len(self.first_bytes) < HEAD_SIZE:  # a small file is one block, however it ends
+        if self.is_small:  # it is one block, however it ends
             if data := b"".join(chunks):
                 yield data if data.endswith(b"\n") else data + b"\n"
             return

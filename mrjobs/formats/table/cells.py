@@ -19,6 +19,8 @@ from mrjobs.inputs.source import Block
 UNDECODED = "\ufdd0"
 codecs.register_error("mrjobs.mark", lambda error: (UNDECODED, getattr(error, "end", 0)))
 
+Types = dict[str, pl.DataType]  # by the name of each column
+
 _TYPES: dict[object, pl.DataType] = {
     str: pl.String(),
     int: pl.Int64(),

@@ -3,14 +3,14 @@
 Polars reads every row that is plainly regular. `OddRows` decides about the others.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from mrjobs.errors import UserError
 from mrjobs.formats import columnar
 from mrjobs.formats.table import totals
-from mrjobs.formats.table.cells import Cells, decodable, line_numbers
+from mrjobs.formats.table.cells import Cells, Types, decodable, line_numbers
 from mrjobs.formats.table.head import head_lines
 from mrjobs.formats.table.layout import LINE, Layout, escapes_with_backslash
 from mrjobs.formats.table.odd_rows import OddRows
@@ -23,20 +23,13 @@ _ROW, _LAST, _EXTRA = "#row", "#last", "#extra"
 _END = "\0"
 _STARTS_OF_OTHER_SPACES = b"\xc2\xe1\xe2\xe3"  # in UTF-8, as of the no-break space
 
-Types = Mapping[str, pl.DataType]
 
-
-def cells(
-    source: Source, layout: Layout, names: Sequence[str], numbers: Types | None = None
-) -> Iterator[Cells]:
-    """The named columns, trimmed, and null where a cell is empty.
+class Parser:
+    """Reads the named columns of a file, trimmed, and null where a cell is empty.
 
     Those in `numbers` come with that type for as long as Polars can parse them, which is quicker.
     """
-    return _Parser(source, layout, names, numbers or {}).parse()
 
-
-class _Parser:
     def __init__(
         self, source: Source, layout: Layout, names: Sequence[str], numbers: Types
     ) -> None:
@@ -59,7 +52,8 @@ class _Parser:
         self._has_gaps, self._has_long_rows = layout.is_exact, False
         self._open_row = Block(b"", 0)  # the lines of a row that goes on in the next block
 
-    def parse(self) -> Iterator[Cells]:
+    def cells(self) -> Iterator[Cells]:
+        """The task's rows, a block at a time."""
         source, is_damaged = self._source, False
         for read in self._blocks():
             data = decodable(read.data, self._layout)
@@ -103,8 +97,7 @@ class _Parser:
                 yield block
 
     def _frame(self, block: Block) -> pl.DataFrame:
-        data = block.data
-        if not data:
+        if not (data := block.data):
             return self._odd.frame([])
         has_quotes = self._is_quoted and b'"' in data
         is_plain = not has_quotes or (not self._has_long_rows and self._quoting.is_plain(data))

@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from mrjobs.formats.table.cells import as_text
+from mrjobs.formats.table.cells import Types, as_text
 from mrjobs.formats.table.layout import LINE, Layout
-from mrjobs.formats.table.reader import Tables, Types
+from mrjobs.formats.table.reader import Tables
 from mrjobs.formats.table.small_files import by_file
 from mrjobs.inputs.source import Source
 

@@ -13,7 +13,7 @@ from mrjobs.formats.table.first_row import Kind
 from mrjobs.formats.table.header import Name, Row, find_header
 from mrjobs.formats.table.layout import DECORATION, SEPARATORS, cell_pattern, split_cells
 from mrjobs.inputs.decoding import newlines
-from mrjobs.inputs.source import HEAD_SIZE, Source
+from mrjobs.inputs.source import Source
 from mrjobs.storage.outputs import is_part_file
 
 Line = tuple[int, str]  # its number, and its text
@@ -36,28 +36,22 @@ class Top(NamedTuple):
 class Head:
     """A file's first rows, cut into cells by `separator`, or else by the likeliest one.
 
-    Every task sees the same head, whichever part of the file it reads. Rows are cut only when
-    they are asked for, because an input may have thousands of files and most need only two.
+    Every task sees the same head, whichever part of the file it reads. `lines` has the text of
+    each row that is neither blank nor a rule. Rows are cut only when they are asked for,
+    because an input may have thousands of files and most need only two.
     """
 
     def __init__(self, source: Source, separator: str | None = None) -> None:
         self.source, self._text = source, _head_text(source)
-        self.is_whole = not _is_cut(source)  # the file ends within the head's bytes
-        self._cut_rows: list[Row] = []
-        self._uncut_rows = _rows(self._text, not self.is_whole)
-        self.rules: set[int] = set()  # the lines that psql or Markdown draw
-        if "---" in self._text:
-            self.rules = {n for n, line in head_lines(source) if DECORATION.fullmatch(line)}
+        lines = _rows(self._text, not source.is_small)
+        has_rules = "---" in self._text  # as psql and Markdown draw them
+        self.rules = {n for n, text in lines if DECORATION.fullmatch(text)} if has_rules else set()
+        self.lines = [line for line in lines if line[0] not in self.rules] if has_rules else lines
         marks = [mark for mark in SEPARATORS if mark in self._text]
         if len(marks) > 1 and not separator:
             marks.sort(key=self._likelihood, reverse=True)
         self.separator = separator or next(iter(marks), "\t")
         self._other_separators = [mark for mark in marks if mark != self.separator]
-
-    @functools.cached_property
-    def lines(self) -> list[Line]:
-        """The text of each row that is neither blank nor a rule."""
-        return [line for line in head_lines(self.source) if line[0] not in self.rules]
 
     @functools.cached_property
     def _unquoted(self) -> list[str]:
@@ -102,18 +96,7 @@ class Head:
 
     def rows_below(self, line: int) -> Iterator[Row]:
         """The rows below that line, each cut into cells only when it is asked for."""
-        at = 0
-        while at < len(self._cut_rows) or self._cut_another_row():
-            if self._cut_rows[at][0] > line:
-                yield self._cut_rows[at]
-            at += 1
-
-    def _cut_another_row(self) -> bool:
-        for number, text in self._uncut_rows:
-            if number not in self.rules:
-                self._cut_rows.append((number, split_cells(text, self.separator)))
-                return True
-        return False
+        return ((n, split_cells(text, self.separator)) for n, text in self.lines if n > line)
 
     def cells_below(self, line: int) -> list[list[str]]:
         """The cells of each row below that line."""
@@ -222,21 +205,17 @@ def filled_width(cells: list[str]) -> int:
 
 def head_lines(source: Source) -> list[Line]:
     """The first rows that are not blank, as text."""
-    return list(_rows(_head_text(source), _is_cut(source)))
+    return _rows(_head_text(source), not source.is_small)
 
 
 def is_all_in_the_head(source: Source) -> bool:
     """Whether `head_lines` has every row of the file."""
-    return not _is_cut(source) and newlines(source.head).count(b"\n") < _ROWS_IN_A_HEAD
-
-
-def _is_cut(source: Source) -> bool:
-    return len(source.first_bytes) >= HEAD_SIZE
+    return source.is_small and newlines(source.head).count(b"\n") < _ROWS_IN_A_HEAD
 
 
 def _head_text(source: Source) -> str:
     data = newlines(source.head)
-    if not _is_cut(source):
+    if source.is_small:
         return data.decode(errors="replace")
     if data.count(b"\n") < 2:  # as in a table of thousands of columns
         with source.from_the_start() as whole:
@@ -244,10 +223,10 @@ def _head_text(source: Source) -> str:
     return (data.rpartition(b"\n")[0] or data).decode(errors="replace")
 
 
-def _rows(text: str, is_cut: bool) -> Iterator[Line]:
+def _rows(text: str, is_cut: bool) -> list[Line]:
     lines = text.split("\n")
     rows = _joined(lines, is_cut) if '"' in text else enumerate(lines, 1)
-    return islice((row for row in rows if row[1].strip(_BLANK)), _ROWS_IN_A_HEAD)
+    return list(islice((row for row in rows if row[1].strip(_BLANK)), _ROWS_IN_A_HEAD))
 
 
 def _joined(lines: list[str], is_cut: bool) -> Iterator[Line]:

@@ -35,7 +35,7 @@ def separate_objects(source: Source) -> None:
         with reopen() as file:
             yield reader_of(_separated(iter(partial(file.read, BLOCK_SIZE), b"")))
 
-    rest = iter(partial(source.stream.read, BLOCK_SIZE), b"") if len(head) >= HEAD_SIZE else ()
+    rest = () if source.is_small else iter(partial(source.stream.read, BLOCK_SIZE), b"")
     source.stream, source.reopen = reader_of(_separated(chain([head], rest))), reopen_separated
     source.first_bytes, source.plain = source.stream.read(HEAD_SIZE), False
 

@@ -18,11 +18,12 @@ from mrjobs.formats.table.header import Chosen, Name, find_columns, lacking, nam
 from mrjobs.formats.table.joined_json import separate_objects
 from mrjobs.formats.table.layout import JSON_LINES, LINE, Layout
 from mrjobs.formats.table.result import PAIRS
-from mrjobs.inputs.source import HEAD_SIZE, Source
+from mrjobs.inputs.source import Source
 
 _STARTS_AS_JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[\[{\]])')
 _HAS_OBJECTS = re.compile(rb'^[ \t]*\{[ \t]*"', re.MULTILINE)
 _LINES_LOOKED_AT, _MANY_KEYS = 200, 20
+_UNDECODED = UNDECODED.encode()
 _LOOP, _SPARE = "mrjobs.formats.table.json_loop", bytes(16)
 
 
@@ -35,7 +36,7 @@ def sample(source: Source) -> tuple[Layout, list[dict[str, Any]]] | None:
     if not (_STARTS_AS_JSON.match(head) or _HAS_OBJECTS.search(head, 0, 4096)):
         return None
     lines = head.splitlines()
-    if len(source.first_bytes) >= HEAD_SIZE:
+    if not source.is_small:
         lines = lines[:-1] or _first_long_line(source)
     lines = [line for line in lines if line.strip()]
     records = [record for record in map(_record, lines) if record is not None]
@@ -76,7 +77,7 @@ def with_columns(
     layout = replace(layout, header=tuple(header), columns={n: found[n][0] for n in names})
     spellings = {name: names[name].spellings for name in names if name not in chosen}
     for name in spellings:
-        refuse_two_spellings(source, layout, name, names[name])
+        _refuse_two_spellings(source, layout, name, names[name])
     return replace(layout, spellings=spellings)
 
 
@@ -112,7 +113,7 @@ def has_key(source: Source, key: str) -> bool:
         return any(key in (_record(line) or ()) for line in lines)  # not that of a nested object
 
 
-def refuse_two_spellings(source: Source, layout: Layout, name: str, wanted: Name) -> None:
+def _refuse_two_spellings(source: Source, layout: Layout, name: str, wanted: Name) -> None:
     """Stop if the first lines spell one column's key in two ways, as one would be lost."""
     key = layout.header[layout.columns[name]]
     for other in (other for other in layout.header if other != key and wanted.rank(other)):
@@ -152,9 +153,10 @@ def cells(source: Source, layout: Layout, names: Sequence[str]) -> Iterator[Cell
             pairs = columnar.read_lines(decodable(data, layout))
             data = columnar.as_bytes('{"key":' + pairs.str.replace("\t", ',"value":') + "}")
         rows = decodable(as_csv(data), layout)
-        is_damaged = UNDECODED.encode() in rows
+        # To look for one byte is 20 times as quick as for three.
+        is_damaged = _UNDECODED[0] in rows and _UNDECODED in rows
         if is_damaged and layout.lossy:
-            rows = rows.replace(UNDECODED.encode(), "\ufffd".encode())
+            rows = rows.replace(_UNDECODED, "\ufffd".encode())
         schema = {str(at): pl.String for at in range(len(positions) + 1)}
         faults, *values = columnar.read_cells(rows, schema, "\t", '"')
         columns = {name: values[positions[key]] for name, key in keys.items()}

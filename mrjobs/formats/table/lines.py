@@ -7,8 +7,9 @@ from typing import Any
 import polars as pl
 
 from mrjobs.errors import UserError
+from mrjobs.formats.table.cells import Types
 from mrjobs.formats.table.layout import LOG, Layout
-from mrjobs.formats.table.reader import SOURCE, Tables, Types
+from mrjobs.formats.table.reader import SOURCE, Tables
 from mrjobs.inputs.names import passed_over_by_name
 from mrjobs.inputs.plan import Split
 from mrjobs.inputs.source import Context, Source

@@ -198,7 +198,7 @@ def _from_line(
 def _last_column_may_hide_a_cell(head: Head, first_line: int, width: int) -> bool:
     """If it is sometimes empty, `Oslo,1,200,` may be `Oslo,"1,200",` without its quotes."""
     # Where no row is too wide it cannot matter, and small files that agree are read together.
-    if head.is_whole and not head.has_spare_separators(width):
+    if head.source.is_small and not head.has_spare_separators(width):
         return False
     rows = head.cells_below(first_line - 1)
     exact = [row for row in rows if len(row) == width]

@@ -23,7 +23,7 @@ NAME = "Parquet"
 MAGIC = b"PAR1"
 
 _ROWS_AT_ONCE, _BYTES_AT_ONCE = 250_000, 32 << 20
-_SCHEMAS_KEPT, _SCHEMAS_READ_ASIDE = 100, 8
+_SCHEMAS_READ_ASIDE = 8  # each in a fork, which is slow
 _schemas: dict[Declared, pl.Schema] = {}  # the files of a table mostly have the same
 
 
@@ -61,8 +61,6 @@ def schema(file: BinaryIO) -> pl.Schema:
         types = dict(without_new_threads(read) if len(_schemas) < _SCHEMAS_READ_ASIDE else read())
         if not columns.arrow_schema:  # which would give the unit that the writer had
             types |= {name: _in_microseconds(types[name]) for name in columns.with_int96}
-        if len(_schemas) == _SCHEMAS_KEPT:
-            _schemas.popitem()
         _schemas[columns] = pl.Schema(types)
     return _schemas[columns]
 

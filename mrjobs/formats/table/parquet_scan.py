@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from mrjobs.formats.table import numbers, parquet, typed_files, widening
+from mrjobs.formats.table.cells import Types
 from mrjobs.formats.table.layout import Layout
-from mrjobs.formats.table.typed_files import Shared, Types
+from mrjobs.formats.table.typed_files import Shared
 from mrjobs.inputs.forking import without_new_threads
 from mrjobs.inputs.names import passed_over_by_name
 from mrjobs.inputs.opening import sources

@@ -20,7 +20,7 @@ from mrjobs.formats.table import (
     result_layout,
     typed_files,
 )
-from mrjobs.formats.table.cells import polars_type, type_named
+from mrjobs.formats.table.cells import Types, polars_type, type_named
 from mrjobs.formats.table.head import Head
 from mrjobs.formats.table.header import (
     Chosen,
@@ -39,7 +39,6 @@ from mrjobs.formats.table.layout import Layout
 from mrjobs.formats.table.shared_columns import data_sources, first_sources, with_shared_columns
 from mrjobs.formats.table.small_files import SmallTables, Table, by_file
 from mrjobs.formats.table.typed import Filter, frames
-from mrjobs.formats.table.typed_files import Types
 from mrjobs.inputs.names import passed_over_by_name
 from mrjobs.inputs.plan import Split
 from mrjobs.inputs.reader import Reader
@@ -82,11 +81,13 @@ class Tables(Reader):
         self._given_types = types
         self._columns: list[str] | None = None
         self._filters: Sequence[Filter] = ()
+        self._tested: list[str] = []  # the columns that the filters read
 
     def narrowed(self, columns: Iterable[str] | None, filters: Sequence[Filter] = ()) -> Self:
         """A reader that decodes only what `columns` and `filters` need, and applies the filters."""
         narrow = copy.copy(self)
         narrow._columns, narrow._filters = None if columns is None else list(columns), filters
+        narrow._tested = [name for test, _ in filters for name in test.meta.root_names()]
         return narrow
 
     def add_options(self, add: Callable[..., object]) -> None:
@@ -152,8 +153,7 @@ class Tables(Reader):
         is_plain = type(self).read is Tables.read and getattr(self, "GIVES_FRAMES", True)
         if self._file_columns or not is_plain:
             return None
-        tested = [name for test, _ in self._filters for name in test.meta.root_names()]
-        columns = None if self._columns is None else [*self._columns, *tested]
+        columns = None if self._columns is None else [*self._columns, *self._tested]
         return parquet_scan.planned(splits, context, self._layout, columns)
 
     def read(self, source: Source) -> Iterator[Any]:
@@ -240,16 +240,15 @@ class Tables(Reader):
                 f"{source.name}: no column of a frame can be called {special!r}. "
                 "Name the columns in the job, and give this one another name with --columns."
             )
-        tested = [name for test, _ in self._filters for name in test.meta.root_names()]
-        for name in (*(self._columns or ()), *tested):
+        for name in (*(self._columns or ()), *self._tested):
             if name not in every:
                 raise lacking(source.name, name, list(every), {}, "the table")
         wanted = every if self._columns is None else set(self._columns)
         columns = [name for name in every if name in wanted]
         # A frame needs a column to have a height. As text, no cell of it is unfit.
         if not columns:
-            columns = tested[:1] or list(every)[:1]
-            if not tested:
+            columns = self._tested[:1] or list(every)[:1]
+            if not self._tested:
                 types, layout = None, replace(layout, lossy=True)
         yield from frames(source, layout, types, self._filters, columns)
 

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ from mrjobs.formats.table.typed_files import Shared
 from mrjobs.inputs.names import passed_over_by_name
 from mrjobs.inputs.opening import sources
 from mrjobs.inputs.plan import Split
-from mrjobs.inputs.source import HEAD_SIZE, Context, Source
+from mrjobs.inputs.source import Context, Source
 from mrjobs.inputs.tally import Tally
 
 _NAMED_AS_TYPED = re.compile(r"\.(?:parquet|parq|pq|orc)\b", re.IGNORECASE)
@@ -112,7 +113,7 @@ def first_sources(files: list[Split], context: Context) -> Iterator[Source]:
     for file in files[:_FILES_SURVEYED]:
         for source in islice(data_sources([file], context), _FILES_SURVEYED):
             yield source
-            if len(source.first_bytes) >= HEAD_SIZE:  # an archive would be unpacked past it
+            if not source.is_small:  # an archive would be unpacked past it
                 break
 
 
@@ -189,11 +190,7 @@ def _refuse_unrelated(variants: list[_Variant]) -> None:
 
 def _common_type(name: str, variants: list[_Variant]) -> pl.DataType | None:
     dtypes = [variant.dtype(name) for variant in variants]
-    exact: pl.DataType | None = pl.Null()
-    for dtype in dtypes:
-        if (exact := widening.exact_type(exact, dtype)) is None:
-            break
-    else:
+    if (exact := reduce(widening.exact_type, dtypes)) is not None:
         return exact
     for dtype in widening.possible_types(dtypes):
         if all(variant.fits(name, dtype) for variant in variants):

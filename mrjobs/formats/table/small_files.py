@@ -18,7 +18,7 @@ from mrjobs.formats import dates, timestamps
 from mrjobs.formats.table import totals, typed
 from mrjobs.formats.table.layout import DELIMITED, JSON_LINES, LINE, PARQUET, Layout
 from mrjobs.inputs.joining import Joined, SmallFile
-from mrjobs.inputs.source import BLOCK_SIZE, HEAD_SIZE, Context, Source
+from mrjobs.inputs.source import BLOCK_SIZE, Context, Source
 
 _FILE = "#file"
 _MOST_FILES = 1000
@@ -107,7 +107,7 @@ def _orders_of(day: str) -> timestamps.Orders:
 def _if_joinable(source: Source, layout: Layout) -> SmallFile | None:
     if layout.kind == PARQUET or layout.written or source.tally.limit:
         return None
-    if layout.has_all_keys and len(source.first_bytes) >= HEAD_SIZE:  # more keys may follow
+    if layout.has_all_keys and not source.is_small:  # more keys may follow
         return None
     text, top = source.text_if_small(), layout.first_line - 1
     records = text.split(b"\n", top)[-1]

@@ -110,8 +110,8 @@ class _Typer:
         source, layout = self._source, self._layout
         if layout.kind != DELIMITED:
             return _CELLS_OF[layout.kind](source, layout, names)
-        plain = (name for name in names if self._converter(name).reads_plain_numbers)
-        return delimited.cells(source, layout, names, {name: self._types[name] for name in plain})
+        plain = {n: self._types[n] for n in names if self._converter(n).reads_plain_numbers}
+        return delimited.Parser(source, layout, names, plain).cells()
 
     def convert(self, frame: pl.DataFrame, names: list[str], is_damaged: bool) -> pl.DataFrame:
         columns, changed = frame.to_dict(), []

@@ -12,12 +12,10 @@ import polars as pl
 
 from mrjobs.errors import UserError
 from mrjobs.formats.table import orc, parquet
-from mrjobs.formats.table.cells import Cells, as_text, type_named
+from mrjobs.formats.table.cells import Cells, Types, as_text, type_named
 from mrjobs.formats.table.header import Chosen, Name, find_columns, lacking
 from mrjobs.formats.table.layout import LINE, PARQUET, Layout
-from mrjobs.inputs.source import HEAD_SIZE, Source
-
-Types = dict[str, pl.DataType]
+from mrjobs.inputs.source import Source
 
 _ROWS_AT_ONCE = 250_000
 _ROWS_LOOKED_AT = 200
@@ -151,7 +149,7 @@ def opened(source: Source) -> Iterator[tuple[ModuleType, BinaryIO]]:
     reader = format_of(source) or parquet
     try:
         # The source's own stream can be read only once.
-        if len(source.first_bytes) < HEAD_SIZE:
+        if source.is_small:
             yield reader, io.BytesIO(source.first_bytes)
         elif source.plain:
             with source.reopen() as file:

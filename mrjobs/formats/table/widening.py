@@ -10,8 +10,10 @@ _TIME_UNITS = ("ms", "us", "ns")
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
 
 
-def exact_type(one: Any, other: Any) -> pl.DataType | None:
-    """The type that holds every possible value of both types, if there is one."""
+def exact_type(one: Any, other: Any) -> Any:
+    """The type that holds every possible value of both types. None if there is none."""
+    if one is None or other is None:
+        return None
     if one == other or other == pl.Null:
         return one
     if one == pl.Null:
