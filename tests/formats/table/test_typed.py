@@ -195,14 +195,25 @@ def test_half_of_a_surrogate_pair_spoils_only_its_cell(read, half):
     "dtype", [pl.Date, pl.Datetime("us"), pl.Datetime("ms", "Asia/Tokyo"), pl.Datetime("ns", "UTC")]
 )
 @pytest.mark.parametrize("odd", [None, "2001-09-05T08:30:00Z"])
-def test_unix_times_may_stand_among_others(read, dtype, odd):
-    texts = ["999732599", "1600000000.25", "1600000000123", odd]
-    utc = [datetime.fromtimestamp(n, UTC) for n in (999732599, 1600000000.25, 1600000000.123)]
+@pytest.mark.parametrize(
+    ("texts", "seconds"),
+    [
+        (["999732599", "1600000000.25"], [999732599, 1600000000.25]),
+        (["999732599000", "1600000000123"], [999732599, 1600000000.123]),
+    ],
+)
+def test_unix_times_may_stand_among_others(read, dtype, odd, texts, seconds):
+    utc = [datetime.fromtimestamp(n, UTC) for n in seconds]
     utc.append(odd and datetime(2001, 9, 5, 8, 30, tzinfo=UTC))
     if dtype == pl.Date or not dtype.time_zone:
         utc = [t and (t.date() if dtype == pl.Date else t.replace(tzinfo=None)) for t in utc]
-    saved = pl.DataFrame({"id": list("abcd"), "at": texts}).write_csv()
+    saved = pl.DataFrame({"id": list("abc"), "at": [*texts, odd]}).write_csv()
     assert [at for _, at in read(Tables("id", at=dtype), saved).rows] == utc
+
+
+def test_a_short_number_among_milliseconds_is_unreadable(read):
+    reading = read(Tables("id", at=date), "id,at\na,999732599\nb,1600000000123\n")
+    assert (reading.rows, sum(reading.unreadable.values())) == ([("b", date(2020, 9, 13))], 1)
 
 
 def test_a_point_is_no_decimal_mark_where_the_comma_is(read):
