@@ -44,7 +44,7 @@ _INTERPRETER = re.compile(r"(python|pypy|perl|ruby|node|Rscript|java|bash|sh)[\d
 
 def main(argv: list[str]) -> int:
     sys.argv = ["mrjobs stream", *job_arguments(argv)]
-    Stream.typed = argv
+    Stream._kit_typed = argv
     Stream.run()
     return 0
 

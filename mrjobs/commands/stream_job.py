@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import Any, ClassVar
+from typing import Any
 
 from mrjobs.commands.key_fields import KeyFields
 from mrjobs.inputs.decoding import newlines
@@ -43,8 +43,6 @@ class Stream(Job):
 
     INPUT_PROTOCOL = BytesValueProtocol
 
-    typed: ClassVar[list[str]] = []  # the command line, for the report
-
     def configure_args(self) -> None:
         super().configure_args()
         self.add_passthru_arg(
@@ -61,9 +59,6 @@ class Stream(Job):
         self.add_passthru_arg("--key-setting", action="append", default=[], help=hidden)
         self.add_passthru_arg("--link", action="append", default=[], help=hidden)
         self.arg_parser.add_argument("--ship", action="append", default=[], help=hidden)
-
-    def _kit_arguments(self) -> list[str]:
-        return self.typed or super()._kit_arguments()
 
     def files(self) -> list[str]:
         return [path for path in self.options.ship if not os.path.isdir(path.rpartition("#")[0])]

@@ -39,7 +39,7 @@ def without_new_threads(function: Callable[[], Result]) -> Result:
 
     If it fails there, it is called again here, so that its error is raised as usual.
     """
-    if not can_fork():
+    if "mapreduce_task_partition" in os.environ or not can_fork():  # a task forks no others
         return function()
     reading, writing = os.pipe()
     if (child := os.fork()) == 0:

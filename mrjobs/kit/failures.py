@@ -51,6 +51,8 @@ def describe(error: BaseException) -> str:
         return DISK_FULL
     if isinstance(error, OSError) and error.errno == errno.EFBIG:
         return "a file grew past the size limit. Raise it with `ulimit -f`, or use another disk."
+    if isinstance(error, OSError) and error.errno == errno.EBADF and not own_frames(error):
+        return "standard output is closed. Leave it open, or name a folder with -o."
     if isinstance(error, MemoryError):
         return "a task ran out of memory. Free some, or run fewer at once with --num-cores."
     place = place_of(error)

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from mrjobs.errors import UserError
@@ -105,13 +104,10 @@ class Job(BaseJob):
 
     # mrjob numbers the steps as `steps()` lists them, but frame steps fuse.
     def _get_step(self, step_num: int, expected_type: type) -> Any:
-        return BaseJob._get_step(self._kit_numbered(), step_num, expected_type)
+        return own_steps(self)[step_num]
 
     def _steps_desc(self) -> Any:
-        return BaseJob._steps_desc(self._kit_numbered())
-
-    def _kit_numbered(self) -> Any:
-        return SimpleNamespace(steps=lambda: own_steps(self))
+        return [step.description(number) for number, step in enumerate(own_steps(self))]
 
     def run_job(self) -> None:
         from mrjobs.runners import launcher

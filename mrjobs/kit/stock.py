@@ -4,7 +4,7 @@ import functools
 import sys
 import warnings
 from argparse import Action, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib import import_module
 from types import ModuleType, SimpleNamespace
@@ -79,6 +79,7 @@ def methods_of(step: Any) -> dict[str, Any]:
 
 class StockJob(MRJob):
     _kit_task: object = None
+    _kit_typed: Sequence[str] = ()  # the command line, where a command has translated it
     _kit_groups: dict[str, list[Action]]  # the sections of --help
 
     def __init__(self, args: list[str] | None = None) -> None:
@@ -121,13 +122,6 @@ class StockJob(MRJob):
     def _kit_passed_on(self) -> set[str]:
         """The names in `options` whose values tasks get too."""
         return set(self._passthru_arg_dests | self._file_arg_dests)
-
-    def _kit_arguments(self) -> list[str]:
-        return list(self._cl_args)
-
-    def _kit_flag_of(self, dest: str) -> str:
-        actions = (action for action in self.arg_parser._actions if action.dest == dest)
-        return str(next((flag for action in actions for flag in action.option_strings[::-1]), dest))
 
     def _kit_fresh_copy(self) -> Self:
         """The job as a new task would make it."""

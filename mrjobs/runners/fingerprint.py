@@ -21,9 +21,9 @@ from mrjobs.runners.packages import needs
 from mrjobs.runners.planning import Input
 from mrjobs.runners.second_outputs import outputs_of
 from mrjobs.runners.shipping import PACKAGE, locate
+from mrjobs.storage import s3_options
 from mrjobs.storage.account import Account
 from mrjobs.storage.locations import is_uri, scheme_of, shown
-from mrjobs.storage.s3_options import S3Options
 from mrjobs.storage.store import File, store_for
 
 Fingerprint = dict[str, str]  # the keys complete "... changed"
@@ -64,12 +64,13 @@ def of_job(
     }
     for name, package in needs.holding(imported.packages, {}).items():
         found[f"the version of {name}"] = package.requirement
-    unchanging = {PREFIX + name for name in ("config", *S3Options._fields)}
+    unchanging = {PREFIX + name for name in ("config", *s3_options.NAMES)}
     names = sorted(job._kit_passed_on() - unchanging)
     defaults = {name: job.arg_parser.get_default(name) for name in names}  # they count as code
+    flags = {each.dest: flag for each in job.arg_parser._actions for flag in each.option_strings}
     for name in names:
         if (value := getattr(job.options, name)) != defaults[name]:
-            found[job._kit_flag_of(name)] = value
+            found[flags.get(name, name)] = value
         if not name.startswith(PREFIX):
             for path in _files_named(value):
                 found[f"the file {path}"] = _state([File(path)], account)

@@ -1,8 +1,6 @@
 """Runs a job from the command line: its result, its summary, its errors and its exit status."""
 
-import errno
 import logging
-import os
 import pkgutil
 import re
 import sys
@@ -97,12 +95,8 @@ class _Messages(logging.Handler):
 def _run(job: Job, messages: _Messages) -> None:
     settings, started = job._kit_settings, time.monotonic()
     prints = job._should_cat_output() and (settings.cat_output or not settings.merge_to)
-    if prints:
-        _refuse_closed_output(job)
-        if settings.format == "parquet" and job.stdout.isatty():
-            raise UserError(
-                "Parquet is not for a terminal. Add --merge-to FILE.parquet, or -o DIR."
-            )
+    if prints and settings.format == "parquet" and job.stdout.isatty():
+        raise UserError("Parquet is not for a terminal. Add --merge-to FILE.parquet, or -o DIR.")
     with messages.make_runner() as runner:
         try:
             runner.run()
@@ -124,11 +118,3 @@ def _run(job: Job, messages: _Messages) -> None:
         written = [settings.output_dir, settings.merge_to, settings.report]
         lines += runner.remarks() + [f"Wrote {place}" for place in written if place]
         messages.say([*lines, *filter(None, [settings.trial])])
-
-
-def _refuse_closed_output(job: Job) -> None:
-    try:
-        os.write(job.stdout.fileno(), b"")
-    except OSError as error:  # a stream in memory has no descriptor, and is fine
-        if error.errno == errno.EBADF:
-            raise UserError("standard output is closed. Name a folder with -o.") from None

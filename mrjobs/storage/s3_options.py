@@ -1,7 +1,7 @@
 """The AWS CLI's options for public, requester-pays and encrypted buckets."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrjobs.storage.locations import is_uri
 
@@ -20,18 +20,9 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--sse-kms-key-id": {"metavar": "KEY", "help": "the KMS key for the output on S3"},
 }
+NAMES = [flag[2:].replace("-", "_") for flag in OPTIONS]
 
-
-class S3Options(NamedTuple):
-    """The values of `--no-sign-request`, `--request-payer`, `--sse` and `--sse-kms-key-id`."""
-
-    no_sign_request: bool = False
-    request_payer: str | None = None
-    sse: str | None = None
-    sse_kms_key_id: str | None = None
-
-
-_current = S3Options()
+_current: dict[str, Any] = dict.fromkeys(NAMES)
 _encrypted_places: tuple[str, ...] = ()
 
 
@@ -43,8 +34,7 @@ def add_options(add_argument: Callable[..., object]) -> None:
 
 def use(given: object) -> None:
     """Apply parsed options to every later S3 request of this process."""
-    global _current
-    _current = S3Options._make(getattr(given, name) for name in S3Options._fields)
+    _current.update({name: getattr(given, name) for name in NAMES})
 
 
 def encrypt_below(outputs: Iterable[str]) -> None:
@@ -61,10 +51,10 @@ def attach(client: Any) -> None:
 
 
 def _add_parameters(params: dict[str, Any], model: Any, **_: Any) -> None:
-    wanted = {"RequestPayer": _current.request_payer}
+    wanted = {"RequestPayer": _current["request_payer"]}
     if f"{params.get('Bucket')}/{params.get('Key')}".startswith(_encrypted_places):
-        wanted["ServerSideEncryption"] = _current.sse or (_current.sse_kms_key_id and "aws:kms")
-        wanted["SSEKMSKeyId"] = _current.sse_kms_key_id
+        key = wanted["SSEKMSKeyId"] = _current["sse_kms_key_id"]
+        wanted["ServerSideEncryption"] = _current["sse"] or (key and "aws:kms")
     accepted = model.input_shape.members if model.input_shape else ()
     params.update({name: value for name, value in wanted.items() if value and name in accepted})
 
@@ -72,4 +62,4 @@ def _add_parameters(params: dict[str, Any], model: Any, **_: Any) -> None:
 def _choose_signer(**_: Any) -> Any:
     from botocore import UNSIGNED
 
-    return UNSIGNED if _current.no_sign_request else None
+    return UNSIGNED if _current["no_sign_request"] else None

@@ -1,6 +1,5 @@
 """Runs a job object as one task, and turns each way in which that can go wrong into a message."""
 
-import errno
 import gc
 import os
 import shlex
@@ -52,7 +51,9 @@ def execute_task(job: BaseJob, execute: Callable[[], None], has_own_mapper_loop:
                 raise
             if isinstance(error, BrokenPipeError) and not given:
                 raise SystemExit(141) from None  # run by hand, and piped into `head`
-            message = _describe(job, error)
+            message = failures.describe(error)
+            if isinstance(error, ModuleNotFoundError):
+                message = missing_module(error.name or "") + failures.place_of(error)
             note = tasklog.note_line(error=message) + "\n" if given else ""
             tasklog.write(job.stderr, f"\nerror: {message}\n{note}"[not note :])
             raise SystemExit(1) from error
@@ -94,17 +95,6 @@ def _step(job: BaseJob, number: int, stage: str) -> Any:
     if stage not in (*described, described["type"].replace("streaming", "mapper")):
         raise UserError(f"step {number + 1} (--step-num={number}) has no {stage}.")
     return steps[number]
-
-
-def _describe(job: BaseJob, error: BaseException) -> str:
-    if isinstance(error, ModuleNotFoundError):
-        return missing_module(error.name or "") + failures.place_of(error)
-    has_closed = any(getattr(stream, "closed", False) for stream in (job.stdin, job.stdout))
-    is_bad = getattr(error, "errno", None) == errno.EBADF and not failures.own_frames(error)
-    if is_bad or (has_closed and isinstance(error, ValueError) and "closed file" in str(error)):
-        problem = "the task's standard input or output is closed. Leave it open."
-        return problem + failures.place_of(error)
-    return failures.describe(error)
 
 
 @contextmanager

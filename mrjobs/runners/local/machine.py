@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -141,15 +141,14 @@ class MachineRunner(JobRunner, SimMRJobRunner):
         shutil.rmtree(self._task_working_dir(stage, step, number), ignore_errors=True)
         folder = self._setup_working_dir(stage, step, number)
         environment = self._env_for_task(stage, step, number) | orders.as_environment()
-        with ExitStack() as stack:
-            stdin = stack.enter_context(open(source, "rb"))
-            stdout = stack.enter_context(open(sink, "wb", buffering=1 << 16))
-            log = stack.enter_context(open(self._scheduler.log_path(step, stage, number), "ab", 0))
-            if (step, stage) != (0, "mapper") and not orders.reads_partition:
-                read = partial(os.lseek, stdin.fileno(), 0, os.SEEK_CUR)  # even by another process
-                stack.enter_context(
-                    self._progress.watching(log.name, read, os.path.getsize(source))
-                )
-            self._executor.run_stage(
-                StageCall(step, stage, environment, folder, stdin, stdout, log)
-            )
+        with (
+            open(source, "rb") as stdin,
+            open(sink, "wb", buffering=1 << 16) as stdout,
+            open(self._scheduler.log_path(step, stage, number), "ab", 0) as log,
+        ):
+            read = partial(os.lseek, stdin.fileno(), 0, os.SEEK_CUR)  # even by another process
+            watching = self._progress.watching(log.name, read, os.path.getsize(source))
+            reports_itself = (step, stage) == (0, "mapper") or orders.reads_partition
+            call = StageCall(step, stage, environment, folder, stdin, stdout, log)
+            with nullcontext() if reports_itself else watching:
+                self._executor.run_stage(call)

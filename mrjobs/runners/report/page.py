@@ -129,11 +129,12 @@ def _check_path(path: str) -> None:
 
 
 def _command(job: Job) -> list[str]:
+    arguments = job._kit_typed or job._cl_args
     if sys.argv[0].startswith("mrjobs "):
-        return [*sys.argv[0].split(), *job._kit_arguments()]
+        return [*sys.argv[0].split(), *arguments]
     script = job.mr_job_script()
     nearby = os.path.relpath(script)
-    return ["python", script if nearby.startswith("..") else nearby, *job._kit_arguments()]
+    return ["python", script if nearby.startswith("..") else nearby, *arguments]
 
 
 def _without_secret_values(command: list[str]) -> Iterator[str]:

@@ -120,16 +120,17 @@ def test_closing_the_log_loses_no_counter(options):
     assert "3  lines" in outcome.stderr
 
 
-def test_closing_the_stream_of_data_is_explained():
+def test_closing_the_stream_of_data_fails_the_job():
     class Maps(Job):
         mapper = Closes.mapper
 
-    assert "is closed. Leave it open" in run(Maps, stdin=b"self.stdout").error
+    outcome = run(Maps, stdin=b"self.stdout")
+    assert (outcome.status, outcome.stdout) == (1, b"") and "closed file" in outcome.stderr
 
 
 def test_a_stage_started_with_no_standard_output():
     outcome = command(WORD_COUNT, "--mapper", stdin=b"a", preexec_fn=lambda: os.close(1))
-    assert "standard input or output is closed" in outcome.error
+    assert "standard output is closed" in outcome.error
 
 
 def test_a_stage_started_with_no_standard_error():
