@@ -93,6 +93,12 @@ class StockJob(MRJob):
         is_reusable = vars(self).keys() - before <= _SET_BY_MRJOB
         self._kit_parsed = _copied(self.options) if is_reusable else None
 
+    def configure_args(self) -> None:
+        # argparse would make a new formatter to check each of mrjob's 170 options.
+        self.arg_parser._get_formatter = functools.cache(self.arg_parser._get_formatter)
+        super().configure_args()
+        del self.arg_parser._get_formatter
+
     @classmethod
     def mr_job_script(cls) -> str:
         """The job's file. mrjob copies it, so this one stands in for a job from a notebook."""

@@ -8,7 +8,7 @@ from mrjob.compat import jobconf_from_env
 
 from mrjobs import BytesJob, BytesProtocol, Job, MRStep, RawJob, RawStep
 from mrjobs.kit.task.streams import LineWriter
-from tests.support import ROOT, command, run
+from tests.support import ROOT, quick_command, run
 
 TEXT = "to be or not\nto be\n\ncafé  to\n"
 COUNTS = "be\t2\ncafé\t1\nnot\t1\nor\t1\nto\t3\n"
@@ -19,7 +19,7 @@ EXAMPLES = pytest.mark.parametrize(
 
 
 def example(kind, *args, **options):
-    return command(ROOT / "examples" / f"wordcount_{kind}.py", *args, **options)
+    return quick_command(ROOT / "examples" / f"wordcount_{kind}.py", *args, **options)
 
 
 @EXAMPLES

@@ -133,3 +133,15 @@ def test_a_file_that_the_jobs_script_leaves_open_is_written():
         "Notes.run()\n"
     )
     assert command("job.py", "text").out == "" and Path("notes").read_text() == "a"
+
+
+@pytest.mark.parametrize("runner", ["inline", "local"])
+def test_so_is_a_file_that_a_mapper_leaves_open(tmp_path, runner):
+    Path("job.py").write_text(
+        "from mrjobs import Job\n"
+        "class Notes(Job):\n"
+        f"    def mapper_init(self): self.notes = open('{tmp_path}/notes', 'w')\n"
+        "    def mapper(self, _, line): self.notes.write(line)\n"
+        "Notes.run()\n"
+    )
+    assert command("job.py", "text", "-r", runner).out == "" and Path("notes").read_text() == "a"

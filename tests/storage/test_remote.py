@@ -10,7 +10,7 @@ from mrjobs.storage import aws as aws_clients
 from mrjobs.storage import remote
 from mrjobs.storage.store import File
 from mrjobs.wordcount import WordCount
-from tests.support import command, run
+from tests.support import quick_command, run
 from tests.web_server import web_server
 
 pytestmark = pytest.mark.slow
@@ -113,7 +113,8 @@ def test_a_list_of_urls_on_the_web():
     with web_server(files) as server:
         names = [f"{server.url}/d/0", *map(str, range(1, 40))]
         files["d/list"] = "\r\n".join(names).encode()
-        outcome = command("-m", "mrjobs.wordcount", "-rlocal", "--url-list", f"{server.url}/d/list")
+        listed = ["--url-list", f"{server.url}/d/list"]
+        outcome = quick_command("-m", "mrjobs.wordcount", "-rlocal", *listed)
     assert outcome.out == "word\t40\n"
 
 
@@ -162,7 +163,9 @@ def test_patterns_choose_among_objects(bucket):
 
 
 def test_s3_from_forked_tasks(bucket):
-    outcome = command("-m", "mrjobs.wordcount", "-rlocal", "--mappers", 3, "s3://data/in/a.txt")
+    outcome = quick_command(
+        "-m", "mrjobs.wordcount", "-rlocal", "--mappers", 3, "s3://data/in/a.txt"
+    )
     assert outcome.out == COUNTS
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from mrjobs.wordcount import WordCount
 from tests.emr.harness.cloud import Cloud, _error
-from tests.support import command, run
+from tests.support import quick_command, run
 
 pytestmark = pytest.mark.slow
 
@@ -74,8 +74,8 @@ def test_public_data_needs_no_credentials(bucket, monkeypatch, tasks):
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
     job = ["-m", "mrjobs", "wordcount", "s3://data/in", *tasks]
-    assert "add --no-sign-request" in command(*job).error
-    assert command(*job, "--no-sign-request").out == COUNTS
+    assert "add --no-sign-request" in quick_command(*job).error
+    assert quick_command(*job, "--no-sign-request").out == COUNTS
 
 
 def test_a_reader_may_agree_to_pay(bucket):
