@@ -7,6 +7,7 @@ import hashlib
 import io
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
-from mrjobs.formats.table.parquet_footer import Chunk, Declared, RowGroup, declared, row_groups
+from mrjobs.formats.table.parquet_footer import Declared, RowGroup, declared, row_groups
 from mrjobs.inputs.forking import without_new_threads
 from mrjobs.inputs.plan import Split
 from mrjobs.inputs.source import BLOCK_SIZE, Source
@@ -24,6 +25,7 @@ MAGIC = b"PAR1"
 
 _ROWS_AT_ONCE, _BYTES_AT_ONCE = 250_000, 32 << 20
 _SCHEMAS_READ_ASIDE = 8  # each in a fork, which is slow
+_DOWNLOADS_AT_ONCE = 4
 _schemas: dict[Declared, pl.Schema] = {}  # the files of a table mostly have the same
 
 
@@ -81,9 +83,17 @@ def on_disk(source: Source, file: BinaryIO, headings: Iterable[str]) -> str:
         return source.split.location
     wanted = set(headings)
     name = hashlib.sha256(repr((source.split, sorted(wanted))).encode()).hexdigest()
-    if not Path(path := f"{source.context.scratch}/{name}.parquet").exists():
-        groups = _own_row_groups(source, footer := _footer(file), wanted)
-        _copy_chunks(file, [chunk for group in groups for chunk in group.chunks], footer, path)
+    if Path(path := f"{source.context.scratch}/{name}.parquet").exists():
+        return path
+    groups = list(_own_row_groups(source, footer := _footer(file), wanted))
+    share = len(groups) // _DOWNLOADS_AT_ONCE + 1
+
+    def copy_share(first: int) -> None:
+        with source.reopen() as own:
+            _copy_chunks(own, groups[first : first + share], footer, path)
+
+    with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as threads:
+        list(threads.map(copy_share, range(0, len(groups) or 1, share)))
     return path
 
 
@@ -100,13 +110,13 @@ def batches(
             first, rows = groups[0].first_row, sum(group.rows for group in groups)
             raw_size = sum(group.raw_size for group in groups)
             step = max(1, min(at_once, rows * _BYTES_AT_ONCE // (raw_size + 1)))
-            chunks = [chunk for group in groups for chunk in group.chunks]
             if path != source.split.location:
-                _copy_chunks(file, chunks, footer, path)
+                Path(path).unlink(missing_ok=True)  # earlier frames may point into the last copy
+                _copy_chunks(file, groups, footer, path)
             for start in range(first, first + rows, step):
                 length = min(step, first + rows - start, source.tally.room)
                 yield start, query.slice(start, length).collect()
-            source.tally.advance(sum(chunk.length for chunk in chunks))
+            source.tally.advance(sum(chunk.length for group in groups for chunk in group.chunks))
 
 
 def _in_microseconds(dtype: Any) -> Any:
@@ -162,12 +172,12 @@ def _local_path(source: Source) -> Iterator[str]:
             yield f"{folder}/copy.parquet"
 
 
-def _copy_chunks(file: BinaryIO, chunks: list[Chunk], footer: bytes, path: str) -> None:
-    """Makes a sparse copy of the file."""
-    Path(path).unlink(missing_ok=True)  # earlier frames may still point into the last copy
-    with open(path, "wb") as copy:
+def _copy_chunks(file: BinaryIO, groups: list[RowGroup], footer: bytes, path: str) -> None:
+    """Adds the groups' chunks to a sparse copy of the file."""
+    Path(path).touch()
+    with open(path, "r+b") as copy:
         copy.write(MAGIC)
-        for chunk in chunks:
+        for chunk in (chunk for group in groups for chunk in group.chunks):
             file.seek(copy.seek(chunk.start))
             for done in range(0, chunk.length, BLOCK_SIZE):
                 copy.write(file.read(min(BLOCK_SIZE, chunk.length - done)))
