@@ -3,7 +3,7 @@
 import secrets
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from mrjobs.errors import UserError
@@ -18,6 +18,8 @@ Row = tuple[str | None, ...]
 
 
 class Athena:
+    """Use it inside `workspace`, which afterwards removes all that was made."""
+
     def __init__(self, workgroup: str, database: str | None, output: str | None) -> None:
         with aws.explained("connect to Athena"):
             self._client = aws.client("athena")
@@ -25,17 +27,16 @@ class Athena:
         self._output = output
         self._prefix = f"mrjobs_verify_{secrets.token_hex(6)}"
         self._database = database or self._prefix
-        self._undo: list[str] = []
+        self._undo = ExitStack()
         self._result_files: list[str] = []
 
     @contextmanager
     def workspace(self) -> Iterator[None]:
-        try:
+        with self._undo:
+            self._undo.callback(self._delete_results)
             if self._database == self._prefix:
                 self._create("DATABASE", f"`{self._database}`", "")
             yield
-        finally:
-            self._clean_up()
 
     def lines(self, label: str, folder: Location) -> str:
         """Define a table of the lines of a file or folder, and give what to put after FROM."""
@@ -47,17 +48,14 @@ class Athena:
         definition = f" (line string) STORED AS TEXTFILE LOCATION '{escaped}'"
         self._create("EXTERNAL TABLE", f"`{self._database}`.`{name}`", definition)
         table = f'"{self._database}"."{name}"'
-        if not is_file:
-            return table
-        path = quote(folder.path)
-        return f'(SELECT "$path", line FROM {table} WHERE "$path" = {path})'
+        only_the_file = f'(SELECT "$path", line FROM {table} WHERE "$path" = {quote(folder.path)})'
+        return only_the_file if is_file else table
 
     def query(self, sql: str) -> Iterator[Row]:
-        execution = self._run(sql)
+        self._follow(execution := self._start(sql))
         with aws.explained("read Athena's results"):
-            pages = self._client.get_paginator("get_query_results").paginate(
-                QueryExecutionId=execution
-            )
+            paginator = self._client.get_paginator("get_query_results")
+            pages = paginator.paginate(QueryExecutionId=execution)
             rows = (row for page in pages for row in page["ResultSet"]["Rows"])
             next(rows, None)  # the first page alone starts with the columns' names
             for row in rows:
@@ -65,16 +63,21 @@ class Athena:
 
     def _create(self, kind: str, name: str, definition: str) -> None:
         drop = f"DROP {kind.split()[-1]} IF EXISTS {name}"
-        # Noted first, because an interrupted CREATE may still take effect.
-        self._undo.append(drop)
         try:
-            self._run(f"CREATE {kind} {name}{definition}")
-        except _NotStarted:
-            self._undo.remove(drop)
+            execution = self._start(f"CREATE {kind} {name}{definition}")
+        except KeyboardInterrupt:  # the request may have gone out
+            self._undo.callback(self._drop, drop)
             raise
+        self._undo.callback(self._drop, drop)
+        self._follow(execution)
 
-    def _run(self, sql: str) -> str:
-        execution = self._start(sql)
+    def _drop(self, sql: str) -> None:
+        try:
+            self._follow(self._start(sql))
+        except UserError as error:
+            print(f"warning: {error}\nRun this on Athena yourself: {sql}", file=sys.stderr)
+
+    def _follow(self, execution: str) -> None:
         try:
             with aws.explained("follow the query on Athena"):
                 state = wait_for(lambda: self._if_ended(execution), "the query on Athena")
@@ -90,7 +93,6 @@ class Athena:
         if status["State"] != "SUCCEEDED":
             reason = status.get("StateChangeReason", "no reason given").partition("\n")[0]
             raise UserError(f"Athena's query {execution} {status['State'].lower()}: {reason}")
-        return execution
 
     def _start(self, sql: str) -> str:
         request: dict[str, Any] = {"QueryString": sql, "WorkGroup": self._workgroup}
@@ -102,25 +104,16 @@ class Athena:
         except UserError as error:
             needs_output = "output location" in str(error).lower() and not self._output
             advice = " Give --athena-output s3://BUCKET/PREFIX/." if needs_output else ""
-            raise _NotStarted(f"{error}{advice}") from None
+            raise UserError(f"{error}{advice}") from None
 
     def _if_ended(self, execution: str) -> dict[str, Any] | None:
         state = self._client.get_query_execution(QueryExecutionId=execution)["QueryExecution"]
         return None if state["Status"]["State"] in ("QUEUED", "RUNNING") else state
 
-    def _clean_up(self) -> None:
-        for drop in reversed(self._undo):
-            try:
-                self._run(drop)
-            except UserError as error:
-                print(f"warning: {error}\nRun this on Athena yourself: {drop}", file=sys.stderr)
-        # Athena saves each result, which here holds people's addresses, with a .metadata beside it.
+    def _delete_results(self) -> None:
+        """Athena saves each result, which here holds addresses, with a .metadata beside it."""
         try:
             for location in self._result_files:
                 store_for(location).delete([location, f"{location}.metadata"])
         except UserError as error:
             print(f"warning: {error}", file=sys.stderr)
-
-
-class _NotStarted(UserError):
-    pass

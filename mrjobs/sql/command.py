@@ -5,20 +5,22 @@ import atexit
 import gc
 import re
 import sys
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from functools import partial
 
 from mrjobs.errors import UserError
 from mrjobs.formats.table.header import add_row_options
 from mrjobs.inputs.decoding import encoding_name
 from mrjobs.kit.usage import Parser
 from mrjobs.sql.engine import add_memory_option, open_engine, require_extra
-from mrjobs.sql.hive.values import Column
+from mrjobs.sql.hive.syntax.statements import StatementParser
+from mrjobs.sql.hive.syntax.tree import TableName
 from mrjobs.sql.script import Statement, statements
+from mrjobs.sql.session import Session, open_session
+from mrjobs.sql.tables.folders import Location, open_text
+from mrjobs.sql.tables.job_output import job_output
 from mrjobs.storage import s3_options
-
-if TYPE_CHECKING:
-    from mrjobs.sql.session import Session
 
 EXAMPLES = """examples:
   mrjobs sql -f data/sql/words.hql --hivevar DATA=s3://my-bucket/words
@@ -44,33 +46,20 @@ def _parser() -> argparse.ArgumentParser:
     source = parser.add_mutually_exclusive_group()
     source.add_argument("-f", dest="file", metavar="SCRIPT", help="a script, local or on S3")
     source.add_argument("-e", dest="text", metavar="STATEMENT", action="append", help="SQL to run")
-    parser.add_argument(
-        "-i",
-        dest="first",
-        metavar="SCRIPT",
-        action="append",
-        default=[],
-        help="a script to run first, such as one that creates tables",
-    )
-    for flags, metavar, purpose in (
-        (["--hivevar", "-hivevar", "--define", "-d"], "NAME=VALUE", "the value of ${NAME}"),
-        (["--hiveconf", "-hiveconf"], "NAME=VALUE", "a setting, as with `set`"),
-        (["--table"], "NAME=PATH", "a job's result, or a CSV, JSON, Parquet or ORC table"),
-    ):
-        parser.add_argument(
-            *flags, type=_assignment, action="append", default=[], metavar=metavar, help=purpose
-        )
+    add: Callable[..., object] = partial(parser.add_argument, action="append", default=[])
+    add("-i", dest="first", metavar="SCRIPT", help="a script to run first, as to create tables")
+    add = partial(add, type=_assignment, metavar="NAME=VALUE")
+    add("--hivevar", "-hivevar", "--define", "-d", help="the value of ${NAME}")
+    add("--hiveconf", "-hiveconf", help="a setting, as with `set`")
+    add("--table", metavar="NAME=PATH", help="a job's result, or a CSV, JSON, Parquet or ORC table")
     add = parser.add_argument_group("how --table reads, as in a job").add_argument
     add_row_options(add)
     add("--decimal-mark", choices=[".", ","], metavar="MARK", help="how to read 1,234: '.' or ','")
     add("--encoding", type=encoding_name, default="utf-8", metavar="NAME", help="default: utf-8")
     add("--exclude", action="append", metavar="PATTERN", help="leave out the files that match")
-    parser.add_argument(
-        "--warehouse",
-        metavar="DIR",
-        help="keep managed tables and all definitions in this folder, for later runs",
-    )
-    parser.add_argument("--database", "-database", metavar="NAME", help="as with `use`")
+    add = parser.add_argument
+    add("--warehouse", metavar="DIR", help="keep tables and their definitions for later runs")
+    add("--database", "-database", metavar="NAME", help="as with `use`")
     add_memory_option(parser)
     s3_options.add_options(parser.add_argument)
     return parser
@@ -86,14 +75,10 @@ def main(argv: list[str]) -> int:
         gc.disable()
         import duckdb
 
-        import mrjobs.sql.session  # noqa: F401
-
         gc.freeze()
         if duckdb.__version__ == "2.0.0":  # which reports frozen objects as leaks
             atexit.register(gc.unfreeze)
         gc.enable()
-    from mrjobs.sql.session import open_session
-
     script = [statement for path in options.first for statement in _read_script(path)]
     prompting = options.file is None and not options.text and sys.stdin.isatty()
     if options.file is not None:
@@ -117,8 +102,6 @@ def main(argv: list[str]) -> int:
 
 
 def _read_script(location: str) -> list[Statement]:
-    from mrjobs.sql.tables.folders import Location, open_text
-
     if not (file := Location(location).file()):
         raise UserError(f"there is no script at {location}. To give SQL itself, use -e.")
     with open_text(file) as text:
@@ -126,23 +109,22 @@ def _read_script(location: str) -> list[Statement]:
         return list(statements(text.read(), name))
 
 
-def _add_table(
-    session: "Session", heading: str, location: str, options: argparse.Namespace
-) -> None:
-    from mrjobs.sql.hive.syntax.statements import parse_heading
-    from mrjobs.sql.tables.job_output import job_output
-
-    name = heading.lower()
-    columns: list[Column] = []
+def _add_table(session: Session, heading: str, location: str, options: argparse.Namespace) -> None:
+    """`heading` is a name, which columns may follow: `pairs(word string, n bigint)`."""
+    parser = StatementParser(re.sub(r"^\w+", r"`\g<0>`", heading))  # even a reserved word will do
     try:
-        if not re.fullmatch(r"\w+", heading):
-            name, columns = parse_heading(heading)
-        session.catalog.add_given(job_output(name, columns, location, session.engine, options))
+        name = parser.name()
+        columns = parser.columns() if parser.sees("(") else []
+        parser.finish()
+        if (key := TableName("default", name)) in session.catalog.temporary:
+            raise UserError("that name is given twice.")
+        table = job_output(name, columns, location, session.engine, options)
+        session.catalog.temporary[key] = table
     except UserError as error:
         raise UserError(f"--table {heading}: {error}") from None
 
 
-def _prompt(session: "Session") -> None:
+def _prompt(session: Session) -> None:
     with suppress(ImportError):
         import readline  # noqa: F401  (gives input() editing and history)
 

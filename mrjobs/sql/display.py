@@ -18,12 +18,12 @@ Row = Sequence[str | None]
 
 
 def result(engine: Engine, rows: Relation, header: list[str] | None) -> None:
+    """Print a query's rows. `header` goes above them unless they form a table."""
     names = [column.name for column in rows.columns]
     if sys.stdout.isatty():
         shown = select_list([text.show(value).sql for value in rows.values()])
-        cursor = engine.db.execute(f"SELECT {shown} FROM ({rows.sql})")
-        pages = iter(lambda: cursor.fetchmany(_MEASURED_ROWS), [])
-        _table(names, chain.from_iterable(pages), [c.type.is_numeric for c in rows.columns])
+        cells = chain.from_iterable(engine.pages(f"SELECT {shown} FROM ({rows.sql})"))
+        _table(names, cells, [column.type.is_numeric for column in rows.columns])
         return
     advice = "Remove it with regexp_replace, or run the query on a terminal."
     tabs = ["\t"] if names[1:] else []  # a lone column may hold them
@@ -56,9 +56,8 @@ def _table(names: list[str], rows: Iterable[Row], to_right: list[bool]) -> None:
     def print_row(row: list[str]) -> None:
         gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
         parts = zip(row, gaps, to_right, strict=True)
-        print(
-            " | ".join(gap + cell if right else cell + gap for cell, gap, right in parts).rstrip()
-        )
+        padded = [gap + cell if right else cell + gap for cell, gap, right in parts]
+        print(" | ".join(padded).rstrip())
 
     print_row([_printable(name) for name in names])
     print("-+-".join("-" * width for width in widths))
@@ -77,7 +76,5 @@ def _printable(cell: str | None) -> str:
 
 
 def _width(cell: str) -> int:
-    if cell.isascii():
-        return len(cell)
     wide = sum(unicodedata.east_asian_width(character) in "WF" for character in cell)
     return len(cell) + wide - sum(bool(unicodedata.combining(character)) for character in cell)

@@ -7,7 +7,7 @@ import signal
 import socket
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING
 from mrjobs.errors import UserError
 from mrjobs.interrupts import stop_on_terminate
 from mrjobs.sql.hive.constants import OFFLINE
-from mrjobs.sql.hive.values import USE_HIVE, quote
+from mrjobs.sql.hive.refusals import USE_HIVE
+from mrjobs.sql.hive.values import quote
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -73,6 +74,11 @@ class Engine:
         finally:
             self.db.execute(f"DROP TABLE {table}")
 
+    def pages(self, query: str) -> Iterator[list[tuple]]:
+        """A query's rows, a thousand at a time. Run no other query meanwhile."""
+        result = self.db.execute(query)
+        return iter(lambda: result.fetchmany(1000), [])
+
     def save_lines(self, query: str, path: Path) -> int:
         """Write a query's one text column as it is, and give the number of lines."""
         options = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER '\r', COMPRESSION none"
@@ -94,12 +100,18 @@ def path_list(paths: list[Path]) -> str:
     return f"[{', '.join(quote(str(path)) for path in paths)}]"
 
 
-def lines_of(paths: list[Path]) -> str:
+def of_file(cells: Iterable[str | None], kind: str = "varchar", index: str = "file_index") -> str:
+    """SQL for a column that has one value for each file, given as text."""
+    values = ", ".join("NULL" if cell is None else quote(cell) for cell in cells)
+    return f"([{values}]::{kind}[])[{index}::int + 1]"
+
+
+def lines_of(paths: list[Path], skip: int = 0) -> str:
     """A query for `line` and `file_index`, over UTF-8 files whose lines all end with \\n."""
     if not paths:
         return "SELECT NULL::varchar AS line, 0 AS file_index WHERE false"
     # No line holds a carriage return, so with that as the delimiter each line is one field.
-    options = "force_not_null = ['line'], delim = chr(13)"
+    options = f"force_not_null = ['line'], delim = chr(13), skip = {skip}"
     return f"SELECT line, file_index FROM {text_reader(paths, ['line'], options)}"
 
 
@@ -166,10 +178,9 @@ def explained() -> Iterator[None]:
         raise UserError("out of memory or of disk. Raise --memory, or free $TMPDIR.") from None
     except duckdb.Error as error:
         reason = str(error).partition("\n")[0].partition("Error: ")[2] or str(error)
+        cause = reason.rstrip("!.")
         if isinstance(error, duckdb.OutOfRangeException | duckdb.ConversionException):
-            reason = (
-                f"a value does not fit its type ({reason.rstrip('!.')}). Cast it to a wider one."
-            )
+            reason = f"a value does not fit its type ({cause}). Cast it to a wider one."
         elif not isinstance(error, duckdb.InvalidInputException | duckdb.IOException):
-            reason = f"DuckDB cannot run this ({reason.rstrip('!.')}). {USE_HIVE}"
+            reason = f"DuckDB cannot run this ({cause}). {USE_HIVE}"
         raise UserError(reason) from None

@@ -45,6 +45,11 @@ def statements(script: str, source: str = "") -> Iterator[Statement]:
         yield Statement(text.rstrip(), origin, terminated=False)
 
 
+def is_closed(script: str) -> bool:
+    """Whether a semicolon ends the script's last statement."""
+    return all(statement.terminated for statement in statements(script))
+
+
 def substitute(text: str, variables: Mapping[str, str], settings: Mapping[str, str]) -> str:
     spaces = {"": variables, "hivevar": variables, "hiveconf": settings, "env": os.environ}
 

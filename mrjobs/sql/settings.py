@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from mrjobs.sql.hive.values import Unsupported
+from mrjobs.sql.hive.refusals import Unsupported
 
 Settings = Mapping[str, str]
 
@@ -40,14 +40,17 @@ _RESERVED = (
 
 def check_setting(name: str, value: str) -> None:
     """A name of the user's own is allowed, for use as ${hiveconf:name}."""
-    known = re.fullmatch(_HONOURED, name) or re.fullmatch(_TUNING, name)
-    if (
-        re.match(_RESERVED, name)
-        and not known
-        and not re.fullmatch(_AS_HERE, f"{name}={value.lower()}")
-    ):
+    is_known = re.fullmatch(_HONOURED, name) or re.fullmatch(_TUNING, name)
+    changes_nothing = re.fullmatch(_AS_HERE, f"{name}={value.lower()}")
+    if re.match(_RESERVED, name) and not (is_known or changes_nothing):
         raise Unsupported(f"the setting {name}")
 
 
 def is_on(settings: Settings, *names: str) -> bool:
+    """Whether any of these settings is true."""
     return any(settings.get(name, "").lower() == "true" for name in names)
+
+
+def is_off(settings: Settings, name: str) -> bool:
+    """Whether a setting that is true by default has been made false."""
+    return settings.get(name, "").lower() == "false"

@@ -2,16 +2,16 @@
 
 import fcntl
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from mrjobs.errors import UserError
 from mrjobs.sql.catalog import Catalog
 from mrjobs.sql.engine import Engine
 from mrjobs.sql.hive.queries import View
-from mrjobs.sql.hive.syntax.commands import backticked, quoted_name, quoted_pairs
-from mrjobs.sql.hive.syntax.tokens import literal
+from mrjobs.sql.hive.syntax.statements import Definition
+from mrjobs.sql.hive.values import Column
 from mrjobs.sql.script import Statement, statements
 from mrjobs.sql.tables.changes import Change
 from mrjobs.sql.tables.files import FileTable
@@ -77,25 +77,63 @@ def _statements(catalog: Catalog) -> Iterator[str]:
         if isinstance(entry, View):
             views.append(entry)
             continue
-        location = entry.definition.location
-        yield str(replace(entry.definition, location=location and Location(location).path))
+        yield _create_table(entry.definition)
         if isinstance(entry, FileTable) and entry.partition_width and entry.partitions.known:
-            yield f"alter table {quoted_name(name)} add" + "".join(_partitions(entry))
+            yield f"alter table {_name(*name)} add" + "".join(_partitions(entry))
     for view in views:
         if view.database in catalog.databases:
             yield f"use `{view.database}`"
-        columns = ", ".join(map(backticked, view.columns))
-        properties = quoted_pairs({SHAPE: view.shape})
-        heading = f"create view {quoted_name(view.name)} ({columns})"
+        columns = ", ".join(map(_name, view.columns))
+        properties = _pairs({SHAPE: view.shape})
+        heading = f"create view {_name(*view.name)} ({columns})"
         yield f"{heading}\ntblproperties {properties}\nas {view.text}"
     yield from ["use default"] * bool(views)
+
+
+def _create_table(table: Definition) -> str:
+    kind, storage = "external table" if table.external else "table", table.storage
+    lines = [f"create {kind} {_name(*table.name)} {_columns(table.columns)}"]
+    if table.partitioned_by:
+        lines.append(f"partitioned by {_columns(table.partitioned_by)}")
+    if storage.handler:
+        lines.append(f"stored by {_text(storage.handler)}")
+    elif storage.serde:
+        lines.append(f"row format serde {_text(storage.serde)}")
+    if storage.properties:
+        lines.append(f"with serdeproperties {_pairs(storage.properties)}")
+    if not storage.handler:
+        lines.append(f"stored as {storage.file_format}")
+    if table.location:
+        lines.append(f"location {_text(Location(table.location).path)}")
+    if table.properties:
+        lines.append(f"tblproperties {_pairs(table.properties)}")
+    return "\n".join(lines)
 
 
 def _partitions(table: FileTable) -> Iterator[str]:
     for key, location in sorted(table.partitions.known.items()):
         pairs = zip(table.partitions.columns, key, strict=True)
-        values = ", ".join(
-            f"{backticked(column.name)} = {literal(value)}" for column, value in pairs
-        )
-        place = f" location {literal(Location(location).path)}" if location else ""
+        values = ", ".join(f"{_name(column.name)} = {_text(value)}" for column, value in pairs)
+        place = f" location {_text(Location(location).path)}" if location else ""
         yield f"\n  partition ({values}){place}"
+
+
+def _columns(columns: list[Column]) -> str:
+    def line(column: Column) -> str:
+        kind = re.sub(r"([\w$]+):", r"`\1`:", str(column.type))  # a field may be a reserved word
+        comment = f" comment {_text(column.comment)}" if column.comment else ""
+        return f"\n  {_name(column.name)} {kind}{comment}"
+
+    return f"({','.join(map(line, columns))})"
+
+
+def _pairs(pairs: dict[str, str]) -> str:
+    return f"({', '.join(f'{_text(name)} = {_text(value)}' for name, value in pairs.items())})"
+
+
+def _name(*parts: str) -> str:
+    return ".".join(f"`{part.replace('`', '``')}`" for part in parts)
+
+
+def _text(text: str) -> str:
+    return "'" + re.sub(r"[\x00-\x1f\\';$]", lambda found: f"\\{ord(found[0]):03o}", text) + "'"

@@ -7,28 +7,22 @@ from typing import Literal
 
 from mrjobs.errors import UserError
 from mrjobs.sql.hive import nested
-from mrjobs.sql.hive.casts import cast, expect
+from mrjobs.sql.hive.casts import cast, expect, refuse_chars
 from mrjobs.sql.hive.constants import constant_number
 from mrjobs.sql.hive.operators import arithmetic, comparable, divide_decimals, number
-from mrjobs.sql.hive.values import (
+from mrjobs.sql.hive.refusals import Unsupported, refuse_value
+from mrjobs.sql.hive.types import (
     BIGINT,
     BOOLEAN,
     DOUBLE,
     INT,
     MAX_PRECISION,
-    NULL,
     STRING,
     Type,
-    Unsupported,
-    Value,
     array_of,
-    compute,
-    fill,
-    let,
-    listed,
-    refuse_value,
-    whole_constant,
+    decimal_of,
 )
+from mrjobs.sql.hive.values import NULL, Value, compute, fill, let, listed, whole_constant
 
 # Hive's cost-based optimiser rewrites avg and variance as sums, which changes their last digits.
 # It passes over a statement with LATERAL VIEW, SORT BY or TABLESAMPLE; for others it may give up.
@@ -87,8 +81,7 @@ def _sum(rows: Rows, value: Value) -> Value:
     value = _summand(value, "sum")
     kind = value.type
     if kind.name == "decimal":
-        summed = Type("decimal", min(kind.precision + 10, MAX_PRECISION), kind.scale)
-        return rows.over("sum", summed, value)
+        return rows.over("sum", decimal_of(kind.whole_digits + 10, kind.scale), value)
     summed = BIGINT if kind.is_integer else DOUBLE
     return rows.over("sum", summed, cast(value, summed))
 
@@ -105,9 +98,8 @@ def _avg(rows: Rows, value: Value) -> Value:
             "a decimal in this statement, where the decimal places depend on Hive's plan,",
             "Write round(avg(x), 2) or cast(avg(x) as double).",
         )
-    whole = kind.precision - kind.scale
-    scale = min(kind.scale + 4, MAX_PRECISION - whole)
-    return divide_decimals(total, count, Type("decimal", whole + scale, scale))
+    scale = min(kind.scale + 4, MAX_PRECISION - kind.whole_digits)
+    return divide_decimals(total, count, decimal_of(kind.whole_digits, scale))
 
 
 def _spread(is_sample: bool, is_root: bool, rows: Rows, value: Value) -> Value:
@@ -135,8 +127,7 @@ def _of_pairs(name: str, rows: Rows, first: Value, second: Value) -> Value:
 
 
 def _collect(unique: bool, rows: Rows, value: Value) -> Value:
-    if value.is_char:
-        raise Unsupported("a char", "Cast it to string.")
+    refuse_chars(value)
     found = rows.place(f"list(@0{rows.in_order()}) FILTER (@0 IS NOT NULL)", value)
     items = f"coalesce({found}, [])"
     if unique or rows.distinct:
@@ -188,13 +179,13 @@ def _percentile_approx(rows: Rows, value: Value, fraction: Value, bins: Value = 
 
 def _at_each(ordered: Value, fraction: Value, at: Callable[[Value, Value], Value]) -> Value:
     """The percentile at one fraction, or at each of an array."""
-    if fraction.type.name != "array":
-        return nested.unless_null(ordered, DOUBLE, lambda numbers: at(numbers, fraction).sql)
-    return nested.unless_null(
-        ordered,
-        array_of(DOUBLE),
-        lambda numbers: nested.transformed(fraction, partial(at, numbers)).sql,
-    )
+
+    def found(numbers: Value) -> Value:
+        if fraction.type.name == "array":
+            return nested.transformed(fraction, partial(at, numbers))
+        return at(numbers, fraction)
+
+    return nested.unless_null(ordered, found)
 
 
 AGGREGATES: dict[str, Callable[..., Value]] = {

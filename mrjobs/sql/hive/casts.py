@@ -1,28 +1,24 @@
 """Hive's conversions between types, written or implied."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from mrjobs.formats.table.nulls import NULL_PATTERN
 from mrjobs.sql.hive import text
-from mrjobs.sql.hive.values import (
+from mrjobs.sql.hive.refusals import Unsupported, refuse_value
+from mrjobs.sql.hive.types import (
     BIGINT,
     BOOLEAN,
     DOUBLE,
-    INTEGER_BITS,
     MAX_PRECISION,
     NUMERIC_ORDER,
     STRING,
     TIMESTAMP,
     VOID,
     Type,
-    Unsupported,
-    Value,
-    compute,
-    quote,
-    refuse_value,
+    decimal_of,
 )
-
-_INTEGER_DIGITS = {"tinyint": 3, "smallint": 5, "int": 10, "bigint": 19}
+from mrjobs.sql.hive.values import Value, compute, quote, refused_if
 
 
 def cast(value: Value, target: Type) -> Value:
@@ -72,8 +68,7 @@ def epoch_seconds(moment: Value) -> Value:
 
 def in_calendar(moment: Value) -> Value:
     """The date, which must lie in 1583 to 9999. Before that, Hive mixes two calendars."""
-    refusal = refuse_value("calculating with the date")
-    return compute(f"if(year(@0) NOT BETWEEN 1583 AND 9999, {refusal}, @0)", moment.type, moment)
+    return refused_if("year(@0) NOT BETWEEN 1583 AND 9999", "calculating with the date", moment)
 
 
 def expect(value: Value, wanted: Type) -> Value:
@@ -97,15 +92,16 @@ def _numeric_template(source: Type, target: Type) -> str:
     if target.is_floating:
         exact = source.name != "decimal" or source.precision <= 15 and target.name == "double"
         return f"@0::{target}" if exact else f"@0::varchar::{target}"
-    if source.is_integer and INTEGER_BITS[source.name] < INTEGER_BITS[target.name]:
+    if source.is_integer and source.whole_digits < target.whole_digits:
         return f"@0::{target}"
     whole = "@0" if source.is_integer else "trunc(@0)"
     refusal = refuse_value(f"cast to {target} of the out-of-range number")
     return f"CASE WHEN @0 IS NOT NULL THEN coalesce(try_cast({whole} AS {target}), {refusal}) END"
 
 
-def as_decimal(number: Type) -> Type:
-    return Type("decimal", _INTEGER_DIGITS[number.name]) if number.is_integer else number
+def common_digits(types: Collection[Type]) -> tuple[int, int]:
+    """The digits before and after the point that hold any of these decimals and integers."""
+    return max(each.whole_digits for each in types), max(each.scale for each in types)
 
 
 def common_type(types: list[Type], what: str) -> Type:
@@ -117,21 +113,14 @@ def common_type(types: list[Type], what: str) -> Type:
         widest = max(known, key=lambda each: NUMERIC_ORDER.index(each.name))
         if widest.name != "decimal":
             return widest
-        decimals = [as_decimal(each) for each in known]
-        scale = max(each.scale for each in decimals)
-        precision = scale + max(each.precision - each.scale for each in decimals)
-        if precision <= MAX_PRECISION:
-            return Type("decimal", precision, scale)
+        if sum(common_digits(known)) <= MAX_PRECISION:
+            return decimal_of(*common_digits(known))
     elif all(each.is_temporal for each in known):
         return TIMESTAMP
-    elif STRING in known and what != "union" and all(map(_has_spelling, known)):
+    elif what != "union" and {k for k in known if not (k.is_numeric or k.is_temporal)} == {STRING}:
         return STRING
     names = " and ".join(sorted(map(str, known)))
     raise Unsupported(f"{what} over {names}", "Cast them to one type.")
-
-
-def _has_spelling(kind: Type) -> bool:
-    return kind == STRING or kind.is_numeric or kind.is_temporal
 
 
 def unify(values: list[Value], what: str) -> list[Value]:
@@ -150,4 +139,11 @@ def common_size(values: list[Value]) -> Type | None:
 
 
 def chosen(result: Value, choices: list[Value]) -> Value:
+    """The result of a choice, which stays a char or varchar if all its choices are."""
     return replace(result, sized=common_size(choices))
+
+
+def refuse_chars(*values: Value) -> None:
+    """Refuse a char(n), for the functions in which Hive's plan decides whether it is padded."""
+    if any(value.is_char for value in values):
+        raise Unsupported("a char", "Cast it to string.")

@@ -3,18 +3,17 @@
 from dataclasses import replace
 from decimal import Decimal
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from mrjobs.sql.hive.values import STRING, Unsupported, Value, decimal_constant
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+from mrjobs.sql.hive.refusals import Unsupported
+from mrjobs.sql.hive.types import STRING
+from mrjobs.sql.hive.values import Value, decimal_constant
 
 OFFLINE: dict = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
 
 @cache
-def _calculator() -> "DuckDBPyConnection":
+def _calculator() -> Any:
     import duckdb
 
     return duckdb.connect(config={**OFFLINE, "threads": 1})
@@ -26,8 +25,7 @@ def evaluate(constant: str) -> Any:
 
 def folded(value: Value) -> Value:
     """Hive computes a constant first and then types it as a literal, so 1.5 * 2 is 3, not 3.0."""
-    is_exact = value.type.is_integer or value.type.name == "decimal"
-    if not (is_exact and value.constant and value.literal is None):
+    if not (value.type.is_exact and value.constant and value.literal is None):
         return value
     result = evaluate(value.sql)
     if isinstance(result, Decimal):

@@ -4,17 +4,9 @@ import re
 from datetime import UTC, datetime
 
 from mrjobs.sql.hive.casts import in_calendar
-from mrjobs.sql.hive.values import (
-    STRING,
-    STRINGS,
-    TIMESTAMP,
-    Unsupported,
-    Value,
-    compute,
-    quote,
-    refuse_value,
-    text_constant,
-)
+from mrjobs.sql.hive.refusals import Unsupported, refuse_value
+from mrjobs.sql.hive.types import STRING, STRINGS, TIMESTAMP
+from mrjobs.sql.hive.values import Value, compute, quote, text_constant
 
 _RUN = re.compile(r"([A-Za-z])\1*|'((?:''|[^'])*)'|([^A-Za-z'])")
 _NUMBERS = {
@@ -39,7 +31,7 @@ _DAYS = "monday tuesday wednesday thursday friday saturday sunday"
 
 
 def _runs(pattern: str) -> list[tuple[str, str]]:
-    """Each is a field's letters, or else literal text."""
+    """The pattern's parts, each as (a field's letters, '') or as ('', literal text)."""
     runs = list(_RUN.finditer(pattern))
     if sum(len(run[0]) for run in runs) < len(pattern):
         raise Unsupported(f"the date pattern {pattern!r}", "Close its quote.")

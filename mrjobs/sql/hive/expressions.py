@@ -10,6 +10,7 @@ from mrjobs.sql.hive.casts import cast, expect
 from mrjobs.sql.hive.constants import folded
 from mrjobs.sql.hive.functions import FUNCTIONS, TABLE_FUNCTIONS, call
 from mrjobs.sql.hive.operators import comparable
+from mrjobs.sql.hive.refusals import Unsupported
 from mrjobs.sql.hive.syntax.tree import (
     Call,
     Cast,
@@ -22,19 +23,8 @@ from mrjobs.sql.hive.syntax.tree import (
     Window,
     walk,
 )
-from mrjobs.sql.hive.values import (
-    BIGINT,
-    BOOLEAN,
-    DATE,
-    TIMESTAMP,
-    Relation,
-    Type,
-    Unsupported,
-    Value,
-    fill,
-    is_plain,
-    text_constant,
-)
+from mrjobs.sql.hive.types import BIGINT, BOOLEAN, DATE, TIMESTAMP, Type
+from mrjobs.sql.hive.values import Relation, Value, fill, is_plain, text_constant
 
 _VIRTUAL_COLUMNS = ("input__file__name", "block__offset__inside__file", "row__id")
 

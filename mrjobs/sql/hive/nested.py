@@ -2,29 +2,16 @@
 
 from collections.abc import Callable
 
-from mrjobs.sql.hive.values import (
-    NULL,
-    Type,
-    Value,
-    array_of,
-    combine,
-    each,
-    let,
-    map_of,
-    quote,
-    struct_of,
-)
+from mrjobs.sql.hive.types import Type, array_of, map_of, struct_of
+from mrjobs.sql.hive.values import NULL, Value, combine, is_plain, let, quote, variable_for
 
 
 def transformed(array: Value, change: Callable[[Value], Value]) -> Value:
-    changed = []
-
-    def body(item: str) -> str:
-        changed.append(change(Value(item, array.type.parts[0])))
-        return changed[0].sql
-
-    sql = each(array.sql, body)
-    return combine(sql, array_of(changed[0].type), [array])
+    """An array of what `change` makes of each item."""
+    item = variable_for(array.sql)
+    changed = change(Value(item, array.type.parts[0]))
+    sql = f"list_transform({array.sql}, lambda {item}: {changed.sql})"
+    return combine(sql, array_of(changed.type), [array])
 
 
 def field(struct: Value, name: str) -> Value:
@@ -53,10 +40,12 @@ def entries_of(kind: Type) -> Type:
     return array_of(struct_of(list(zip(("key", "value"), kind.parts, strict=True))))
 
 
-def unless_null(value: Value, result: Type, build: Callable[[Value], str]) -> Value:
-    """What `build` makes of a value, or NULL for NULL."""
-    sql = let(value.sql, lambda name: f"if({name} IS NULL, NULL, {build(value.at(name))})")
-    return combine(sql, result, [value])
+def unless_null(value: Value, build: Callable[[Value], Value]) -> Value:
+    """What `build` makes of a value, which is computed only once. NULL stays NULL."""
+    name = value.sql if is_plain(value.sql) else variable_for(value.sql)
+    built = build(value.at(name))
+    sql = let(value.sql, lambda _: f"if({name} IS NULL, NULL, {built.sql})")
+    return combine(sql, built.type, [value])
 
 
 def entries(mapping: Value) -> Value:
@@ -73,7 +62,7 @@ def mapped(pairs: Value, *, last_wins: bool) -> Value:
         chosen = f"list_transform({firsts}, lambda kept: {last})" if last_wins else firsts
         return f"map_from_entries(if(list_unique({keys}) = len({rows}), {rows}, {chosen}))"
 
-    keyed = each(pairs.sql, lambda pair: f"{pair}.key IS NOT NULL", "list_filter")
+    keyed = f"list_filter({pairs.sql}, lambda pair: pair.key IS NOT NULL)"
     return combine(let(keyed, distinct), map_of(*pairs.type.parts[0].parts), [pairs])
 
 
@@ -88,9 +77,9 @@ def retyped(value: Value, wanted: Type, convert: Callable[[Value, Type], Value])
     if wanted.name == "array":
         return transformed(value, lambda item: retyped(item, wanted.parts[0], convert))
 
-    def struct(source: Value) -> str:
+    def struct(source: Value) -> Value:
         known = dict(zip(source.type.fields, fields(source), strict=True))
         pairs = zip(wanted.fields, wanted.parts, strict=True)
-        return packed([(n, retyped(known.get(n, NULL), kind, convert)) for n, kind in pairs]).sql
+        return packed([(n, retyped(known.get(n, NULL), kind, convert)) for n, kind in pairs])
 
-    return unless_null(value, wanted.in_queries, struct)
+    return unless_null(value, struct)

@@ -2,8 +2,9 @@
 
 from decimal import Decimal
 
-from mrjobs.sql.hive.casts import as_decimal, cast, common_type, in_calendar
-from mrjobs.sql.hive.values import (
+from mrjobs.sql.hive.casts import cast, common_digits, common_type, in_calendar
+from mrjobs.sql.hive.refusals import Unsupported
+from mrjobs.sql.hive.types import (
     BIGINT,
     DATE,
     DAY_TIME,
@@ -15,12 +16,9 @@ from mrjobs.sql.hive.values import (
     VOID,
     YEAR_MONTH,
     Type,
-    Unsupported,
-    Value,
-    compute,
-    decimal_constant,
-    refuse_value,
+    decimal_of,
 )
+from mrjobs.sql.hive.values import Value, compute, decimal_constant, refused_if
 
 _EXACT_DOUBLE_DIGITS = 15
 
@@ -44,7 +42,7 @@ def arithmetic(operator: str, left: Value, right: Value) -> Value:
         by_zero = "error('div by zero, on which Hive fails too. Use /, which gives NULL.')"
         template = f"if(@1 = 0 AND @0 IS NOT NULL, {by_zero}, @0::bigint // nullif(@1, 0))"
         return compute(template, BIGINT, left, right)
-    if not any(each.is_floating for each in types) and not all(each.is_integer for each in types):
+    if all(each.is_exact for each in types) and not all(each.is_integer for each in types):
         return _decimal_arithmetic(operator, left, right)
     result = DOUBLE if operator == "/" else common_type(types, operator)
     second = "nullif(@1, 0)" if operator in "/%" else "@1"
@@ -73,21 +71,22 @@ def _time_arithmetic(operator: str, left: Value, right: Value) -> Value:
 def _decimal_operand(value: Value) -> Value:
     if isinstance(value.literal, int):
         return decimal_constant(Decimal(value.literal))
-    return cast(value, as_decimal(value.type))
+    return cast(value, decimal_of(value.type.whole_digits, value.type.scale))
 
 
 def _decimal_arithmetic(operator: str, left: Value, right: Value) -> Value:
     left, right = _decimal_operand(left), _decimal_operand(right)
     a, b = left.type, right.type
-    whole_a, whole_b, scale = a.precision - a.scale, b.precision - b.scale, max(a.scale, b.scale)
+    whole, scale = common_digits([a, b])
     if operator == "/":
-        result = _limited(whole_a + b.scale, max(6, a.scale + b.precision + 1))
+        result = _limited(a.whole_digits + b.scale, max(6, a.scale + b.precision + 1))
         return divide_decimals(left, right, result)
     if operator == "*":
-        result = _limited(whole_a + whole_b + 1, a.scale + b.scale)
+        result = _limited(a.whole_digits + b.whole_digits + 1, a.scale + b.scale)
+    elif operator == "%":
+        result = _limited(min(a.whole_digits, b.whole_digits), scale)
     else:
-        whole = min(whole_a, whole_b) if operator == "%" else max(whole_a, whole_b) + 1
-        result = _limited(whole, scale)
+        result = _limited(whole + 1, scale)
     # Widened, because DuckDB otherwise keeps to 18 digits and overflows.
     first = f"@0::decimal({MAX_PRECISION},{a.scale if operator == '*' else scale})"
     second = "nullif(@1, 0)" if operator == "%" else "@1"
@@ -96,9 +95,8 @@ def _decimal_arithmetic(operator: str, left: Value, right: Value) -> Value:
 
 def _limited(whole_digits: int, scale: int) -> Type:
     """A decimal type with these digits. Past 38 in all, Hive gives up places, down to six."""
-    if whole_digits + scale <= MAX_PRECISION:
-        return Type("decimal", whole_digits + scale, scale)
-    return Type("decimal", MAX_PRECISION, max(MAX_PRECISION - whole_digits, min(scale, 6)))
+    room = max(MAX_PRECISION - whole_digits, 6)
+    return decimal_of(whole_digits, min(scale, room))
 
 
 def divide_decimals(left: Value, right: Value, result: Type) -> Value:
@@ -122,7 +120,10 @@ def comparable(values: list[Value], what: str) -> list[Value]:
     if any(_is_ambiguous(value, values) for value in values):
         names = " and ".join(sorted(map(str, types)))
         raise Unsupported(f"{what} over {names}", "Cast them to one type.")
-    if what not in ("greatest", "least") and (wide := _too_wide_together(types)):
+    is_exact = types and all(each.is_exact for each in types)
+    if is_exact and sum(common_digits(types)) > MAX_PRECISION:
+        # Every place is kept, and a value that is too large for that is an error.
+        wide = decimal_of(*common_digits(types))
         return [compute(f"@0::{wide}", wide, value) for value in values]
     if STRING in types and others and all(each.is_numeric for each in others):
         target = DOUBLE
@@ -134,22 +135,9 @@ def comparable(values: list[Value], what: str) -> list[Value]:
             raise Unsupported(f"{what} over strings, numbers and dates", "Cast them to one type.")
     if target == STRING and any(value.is_char for value in values):
         # Whether Hive ignores the blanks at the end of the other text depends on its plan.
-        refusal = refuse_value("comparing a char with the text")
-        return [compute(f"if(ends_with(@0, ' '), {refusal}, @0)", STRING, v) for v in values]
+        has_blank = "ends_with(@0, ' ')"
+        return [refused_if(has_blank, "comparing a char with the text", each) for each in values]
     return [cast(value, target) for value in values]
-
-
-def _too_wide_together(types: set[Type]) -> Type | None:
-    """For decimals whose common type would have over 38 digits: a type that keeps every place.
-
-    They are then compared exactly, and a value too large for that type is an error.
-    """
-    if not types or not all(each.is_integer or each.name == "decimal" for each in types):
-        return None
-    decimals = list(map(as_decimal, types))
-    scale = max(each.scale for each in decimals)
-    fits = scale + max(each.precision - each.scale for each in decimals) <= MAX_PRECISION
-    return None if fits else Type("decimal", MAX_PRECISION, scale)
 
 
 def _is_ambiguous(value: Value, values: list[Value]) -> bool:

@@ -5,7 +5,8 @@ import warnings
 from dataclasses import dataclass
 
 from mrjobs.errors import UserError
-from mrjobs.sql.hive.values import STRING, Unsupported, Value, compute, refuse_value
+from mrjobs.sql.hive.refusals import Unsupported
+from mrjobs.sql.hive.values import Value, refused_if
 
 _LINE_ENDS = r"\n\r\x{85}\x{2028}\x{2029}"
 _SPACE = r"\t\n\x0b\f\r "
@@ -32,12 +33,11 @@ class Pattern:
         """Java's `$` also matches before a final line end, which RE2 cannot express."""
         if not self.uses_end:
             return text
-        refusal = refuse_value("`$` in a pattern on the text")
-        template = f"if(regexp_matches(@0, '[{_LINE_ENDS}]$'), {refusal}, @0)"
-        return compute(template, STRING, text)
+        return refused_if(f"regexp_matches(@0, '[{_LINE_ENDS}]$')", "`$` on the text", text)
 
 
 def translate(java: str) -> Pattern:
+    """The pattern in RE2's spelling. One on which the two could disagree is refused."""
     if java.startswith("(?i)"):
         java = "".join(map(_in_both_cases, _pieces(java[4:], _TOKEN)))
     tokens: list[str] = []
@@ -74,11 +74,8 @@ def _in_both_cases(found: re.Match[str]) -> str:
     if re.fullmatch("[a-zA-Z]", token):
         return f"[{token}{token.swapcase()}]"
     plain = r"\\[^x]|[a-z]-[a-z]|[A-Z]-[A-Z]|\d-\d"
-    if (
-        token.startswith(r"\x")
-        or found["set"]
-        and re.search(r"\\x|-", re.sub(plain, "_", token)[2:-2])
-    ):
+    has_odd_range = found["set"] and re.search(r"\\x|-", re.sub(plain, "_", token)[2:-2])
+    if has_odd_range or token.startswith(r"\x"):
         raise _unsupported(found.string, found.start())
     if not found["set"]:
         return token
@@ -87,7 +84,7 @@ def _in_both_cases(found: re.Match[str]) -> str:
 
 
 def for_python(java: str, ignore_case: bool) -> re.Pattern[str]:
-    """Python backtracks as Java does, so it also has look-arounds and possessive repeats."""
+    """The pattern for Python, which backtracks as Java does, and so has look-arounds too."""
     _pieces(java, _BACKTRACKING, _TOKEN)
     return _compile(java, java, re.ASCII | re.DOTALL | re.IGNORECASE * ignore_case)
 
@@ -117,7 +114,7 @@ def _compile(part: str, whole: str, flags: int = 0) -> re.Pattern[str]:
 
 
 def replacement(java: str, pattern: Pattern) -> str:
-    """Java writes a group as $1 and RE2 as \\1."""
+    """A replacement text for RE2, which writes a group as \\1 where Java writes $1."""
 
     def rewrite(found: re.Match[str]) -> str:
         if found[1]:

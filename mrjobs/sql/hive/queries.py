@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Protocol
 
 from mrjobs.errors import UserError
 from mrjobs.sql.hive.casts import cast, common_size, common_type
@@ -18,6 +17,7 @@ from mrjobs.sql.hive.expressions import (
     ordering,
 )
 from mrjobs.sql.hive.functions import TABLE_FUNCTIONS
+from mrjobs.sql.hive.refusals import Unsupported
 from mrjobs.sql.hive.sources import From, Scan, Sources, named, table_function
 from mrjobs.sql.hive.syntax.tree import (
     Call,
@@ -32,13 +32,16 @@ from mrjobs.sql.hive.syntax.tree import (
     TableName,
     walk,
 )
-from mrjobs.sql.hive.values import VOID, Column, Relation, Unsupported, Value, select_list
+from mrjobs.sql.hive.types import VOID
+from mrjobs.sql.hive.values import Column, Relation, Value, select_list
 
 Output = tuple[Column, Value]
 
 
 @dataclass(frozen=True)
 class View:
+    """A query that CREATE VIEW has named."""
+
     name: TableName
     text: str
     query: Query
@@ -47,30 +50,30 @@ class View:
     shape: str  # its query's columns then, since Hive fixes what a * stands for
 
 
+Views = Callable[[TableName], View | None]
+
+
 def shape_of(rows: Relation) -> str:
     return ", ".join(column.name for column in rows.columns)
 
 
-class Tables(Protocol):
-    def view(self, name: TableName) -> View | None: ...
-
-    def scan(self, name: TableName) -> Scan: ...
-
-
-def parts_of(node: object, tables: Tables, database: str, depth: int = 0) -> Iterator[Node]:
+def parts_of(node: object, views: Views, database: str, depth: int = 0) -> Iterator[Node]:
     """Every node of a query, and of the views that it uses."""
     for part in walk(node):
         yield part
         name = part.rows if isinstance(part, Named) else None
-        if isinstance(name, TableName) and (view := tables.view(name.within(database))):
+        if isinstance(name, TableName) and (view := views(name.within(database))):
             if depth > 40:
                 raise UserError(f"the view {view.name} refers to itself.")
-            yield from parts_of(view.query, tables, view.database, depth + 1)
+            yield from parts_of(view.query, views, view.database, depth + 1)
 
 
 @dataclass(frozen=True)
 class Translator:
-    tables: Tables
+    """Turns a parsed query into DuckDB's SQL."""
+
+    views: Views
+    scan: Callable[[TableName], Scan]  # called for each use of a table
     database: str
     statement: Statement
     named: dict[str, Callable[[], Relation]] = field(default_factory=dict)  # the queries of WITH
@@ -107,8 +110,8 @@ class Translator:
         if not node.rows.database and node.rows.table in self.named:
             return Scan(self.named[node.rows.table]())
         name = node.rows.within(self.database)
-        if not (view := self.tables.view(name)):
-            return self.tables.scan(name)
+        if not (view := self.views(name)):
+            return self.scan(name)
         rows = replace(self, database=view.database, named={}).query(view.query)
         if shape_of(rows) != view.shape:
             raise UserError(f"the tables of the view {name} have changed. Create it again.")
@@ -218,34 +221,27 @@ def _outputs(node: Select, scope: Scope) -> list[Output]:
     for item in node.items:
         part = item.expression
         if isinstance(part, Star):
-            names = [
-                n for n in scope.names if (n.table == part.table if part.table else not n.merged)
-            ]
-            if not names:
-                raise UserError(f"there is no table for {part.table}{'.' * bool(part.table)}*.")
-            outputs += [
-                (Column(n.name, VOID, table=n.table), scope.in_group(n.value, n.name))
-                for n in names
-            ]
+            outputs += _all_columns(part.table, scope)
         elif isinstance(part, Call) and part.name in TABLE_FUNCTIONS and len(node.items) == 1:
             if scope.grouping or node.distinct:
-                raise UserError(
-                    f"{part.name} cannot be beside GROUP BY or DISTINCT. Use a subquery."
-                )
-            for name, array in table_function(part, item.aliases, scope):
-                outputs.append(
-                    (Column(name, VOID), Value(f"unnest({array.sql})", array.type.parts[0]))
-                )
+                raise UserError(f"{part.name} allows no GROUP BY or DISTINCT. Use a subquery.")
+            columns = table_function(part, item.aliases, scope)
+            outputs += [(Column(name, VOID), value) for name, value in columns]
         elif item.aliases[1:]:
-            raise UserError(
-                "only a function such as explode, alone in SELECT, takes several names."
-            )
+            raise UserError("several names suit only a function such as explode, alone in SELECT.")
         else:
-            name, table = _own_name(part) if not item.aliases else (item.aliases[0], "")
-            outputs.append(
-                (Column(name or f"_c{len(outputs)}", VOID, table=table), scope.value(part))
-            )
+            name, table = (item.aliases[0], "") if item.aliases else _own_name(part)
+            column = Column(name or f"_c{len(outputs)}", VOID, table=table)
+            outputs.append((column, scope.value(part)))
     return outputs
+
+
+def _all_columns(table: str, scope: Scope) -> list[Output]:
+    """What `table.*` stands for, or with no table a plain `*`."""
+    names = [n for n in scope.names if (n.table == table if table else not n.merged)]
+    if not names:
+        raise UserError(f"there is no table for {table}{'.' * bool(table)}*.")
+    return [(Column(n.name, VOID, table=n.table), scope.in_group(n.value, n.name)) for n in names]
 
 
 def _own_name(node: Expression) -> tuple[str, str]:

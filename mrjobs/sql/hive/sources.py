@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from mrjobs.errors import UserError
 from mrjobs.sql.hive.expressions import Name, Scope
 from mrjobs.sql.hive.functions import FUNCTIONS, TABLE_FUNCTIONS, call
+from mrjobs.sql.hive.refusals import Unsupported
 from mrjobs.sql.hive.syntax.tree import Call, Join, LateralView, Named, Source
-from mrjobs.sql.hive.values import Relation, Unsupported, Value, select_list
+from mrjobs.sql.hive.values import Relation, Value, select_list
 
 
 @dataclass
@@ -35,7 +36,7 @@ class Scan:
 
 @dataclass(frozen=True)
 class From:
-    """Each column has a name that is unique in the statement, so `SELECT *` can pass it on."""
+    """A translated FROM clause. Its columns' names in DuckDB are unique in the statement."""
 
     sql: str
     names: list[Name]
@@ -71,13 +72,10 @@ class Sources:
     def _lateral_view(self, node: LateralView) -> From:
         source, prefix = self.translate(node.source), self.new_prefix()
         columns = table_function(node.call, node.columns, self.scope(source.names))
-        arrays = [array.sql for _, array in columns] + ["[NULL]"] * node.outer
         # Side by side, DuckDB pads the shorter arrays with NULLs.
-        items = select_list([f"unnest({array})" for array in arrays], prefix)
-        added = [
-            Name(node.alias, name, Value(f"{prefix}{i}", array.type.parts[0]))
-            for i, (name, array) in enumerate(columns)
-        ]
+        padding = ["unnest([NULL])"] * node.outer
+        items = select_list([value.sql for _, value in columns] + padding, prefix)
+        added = [Name(node.alias, n, v.at(f"{prefix}{i}")) for i, (n, v) in enumerate(columns)]
         return From(f"(SELECT *, {items} FROM {source.sql})", source.names + added, source.scans)
 
     def _join(self, node: Join) -> From:
@@ -111,9 +109,10 @@ def _key(side: From, column: str) -> Name:
 
 
 def table_function(node: Call, aliases: list[str], scope: Scope) -> list[tuple[str, Value]]:
-    """The name of each column that it gives, and an array of the column's values."""
+    """The name and value of each column that a function such as explode gives."""
     columns = call(node.name, scope.arguments(node), TABLE_FUNCTIONS)
     if aliases and len(aliases) != len(columns):
         raise UserError(f"{node.name} gives {len(columns)} column(s), not {len(aliases)}.")
     names = aliases or [name for name, _ in columns]
-    return [(name, array) for name, (_, array) in zip(names, columns, strict=True)]
+    values = [Value(f"unnest({array.sql})", array.type.parts[0]) for _, array in columns]
+    return list(zip(names, values, strict=True))

@@ -8,7 +8,8 @@ from dataclasses import replace
 from datetime import date
 
 from mrjobs.sql.hive import nested
-from mrjobs.sql.hive.values import (
+from mrjobs.sql.hive.refusals import Unsupported, refuse_value
+from mrjobs.sql.hive.types import (
     BOOLEAN,
     DATE,
     DAY_TIME,
@@ -17,13 +18,8 @@ from mrjobs.sql.hive.values import (
     TIMESTAMP,
     YEAR_MONTH,
     Type,
-    Unsupported,
-    Value,
-    combine,
-    compute,
-    quote,
-    refuse_value,
 )
+from mrjobs.sql.hive.values import Value, combine, compute, quote, refused_if
 
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _BLANKS = r"[\x00-\x20]*"
@@ -138,13 +134,14 @@ def as_json(value: Value) -> Value:
     def entry(pair: Value) -> Value:
         return compute("@0 || ':' || @1", STRING, *map(inner, nested.fields(pair)))
 
-    def members(struct: Value) -> str:
+    def members(struct: Value) -> Value:
         labels = [quote(f'"{name}":') for name in struct.type.fields]
         pairs = zip(labels, map(inner, nested.fields(struct)), strict=True)
-        return "'{' || " + " || ',' || ".join(f"{a} || {b.sql}" for a, b in pairs) + " || '}'"
+        inside = " || ',' || ".join(f"{label} || {part.sql}" for label, part in pairs)
+        return Value(f"'{{' || {inside} || '}}'", STRING)
 
     if value.type.name == "struct":
-        return nested.unless_null(value, STRING, members)
+        return nested.unless_null(value, members)
     if value.type.name == "array":
         items = nested.transformed(value, inner)
         return compute("'[' || array_to_string(@0, ',') || ']'", STRING, items)
@@ -154,10 +151,7 @@ def as_json(value: Value) -> Value:
     if value.type == STRING:
         # Hive writes the hexadecimal digits of an escape in lower case.
         odd = r"regexp_matches(@0, '[\x0b\x0e\x0f\x1a-\x1f]')"
-        refusal = refuse_value("printing as JSON the text")
-        return compute(
-            f"CASE WHEN {odd} THEN {refusal} ELSE to_json(@0)::varchar END", STRING, value
-        )
+        return compute("to_json(@0)::varchar", STRING, refused_if(odd, "printing as JSON", value))
     spelled = spell(value)
     if value.type.is_temporal or value.type.is_interval:
         return combine(f"('\"' || {spelled.sql} || '\"')", STRING, [value])

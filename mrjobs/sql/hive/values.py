@@ -1,113 +1,14 @@
-"""Hive's types, typed fragments of DuckDB SQL, and the two ways of refusing."""
+"""Fragments of DuckDB SQL that know the type which Hive gives them."""
 
 import re
 import zlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from decimal import Decimal
 
 from mrjobs.errors import UserError
-
-USE_HIVE = "Run it on Hive with `mrjobs emr submit-hive`."
-MAX_PRECISION = 38
-INTEGER_BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64}
-# Of two numeric types, Hive converts to the later one.
-NUMERIC_ORDER = [*INTEGER_BITS, "decimal", "float", "double"]
-# An interval is held as a number of microseconds or of months.
-_HELD_AS = {"interval_day_time": "bigint", "interval_year_month": "int"}
-_HELD_AS |= dict.fromkeys(("void", "string", "varchar", "char"), "varchar")
-
-
-class Unsupported(UserError):
-    """The error for what Hive may accept, but for which we cannot promise Hive's answer."""
-
-    def __init__(self, what: str, instead: str = "") -> None:
-        super().__init__(f"{what} is not supported. {instead or USE_HIVE}")
-
-
-@dataclass(frozen=True)
-class Type:
-    name: str
-    precision: int = 0  # a decimal's digits, or the length of a char or varchar
-    scale: int = 0
-    parts: tuple["Type", ...] = ()  # an array's items, a map's keys and values, a struct's fields
-    fields: tuple[str, ...] = ()
-    # A string only because --table saw text in its column. It may be a damaged column of numbers.
-    is_guessed: bool = field(default=False, compare=False)
-
-    def __str__(self) -> str:
-        if self.name == "decimal":
-            return f"decimal({self.precision},{self.scale})"
-        if self.parts:
-            labels = [f"{field}:" for field in self.fields] or [""] * len(self.parts)
-            parts = [f"{label}{part}" for label, part in zip(labels, self.parts, strict=True)]
-            return f"{self.name}<{','.join(parts)}>"
-        return f"{self.name}({self.precision})" if self.precision else self.name
-
-    @property
-    def duckdb(self) -> str:
-        parts = [part.duckdb for part in self.parts]
-        if self.name == "array":
-            return f"{parts[0]}[]"
-        if self.fields:
-            parts = [f'"{field}" {part}' for field, part in zip(self.fields, parts, strict=True)]
-        return f"{self.name}({', '.join(parts)})" if parts else _HELD_AS.get(self.name, str(self))
-
-    @property
-    def is_integer(self) -> bool:
-        return self.name in INTEGER_BITS
-
-    @property
-    def is_floating(self) -> bool:
-        return self.name in ("float", "double")
-
-    @property
-    def is_numeric(self) -> bool:
-        return self.name in NUMERIC_ORDER
-
-    @property
-    def is_temporal(self) -> bool:
-        return self.name in ("date", "timestamp")
-
-    @property
-    def is_interval(self) -> bool:
-        return self.name.startswith("interval")
-
-    @property
-    def in_queries(self) -> "Type":
-        """The type that a value has inside a query, where a varchar or char is a plain string."""
-        if self.parts:
-            return replace(self, parts=tuple(part.in_queries for part in self.parts))
-        return STRING if self.name in ("varchar", "char") else self
-
-
-def array_of(item: Type) -> Type:
-    return Type("array", parts=(item,))
-
-
-def map_of(key: Type, value: Type) -> Type:
-    return Type("map", parts=(key, value))
-
-
-def struct_of(fields: list[tuple[str, Type]]) -> Type:
-    names = tuple(name.lower() for name, _ in fields)
-    if len(set(names)) < len(names) or not all(re.fullmatch(r"[\w$]+", name) for name in names):
-        raise Unsupported(f"a struct with the fields {', '.join(names)}", "Use distinct words.")
-    return Type("struct", parts=tuple(kind for _, kind in fields), fields=names)
-
-
-VOID = Type("void")
-BOOLEAN = Type("boolean")
-INT = Type("int")
-BIGINT = Type("bigint")
-FLOAT = Type("float")
-DOUBLE = Type("double")
-STRING = Type("string")
-DATE = Type("date")
-TIMESTAMP = Type("timestamp")
-DAY_TIME = Type("interval_day_time")
-YEAR_MONTH = Type("interval_year_month")
-STRINGS = array_of(STRING)
+from mrjobs.sql.hive.refusals import Unsupported, refuse_value
+from mrjobs.sql.hive.types import BIGINT, INT, MAX_PRECISION, STRING, VOID, Type
 
 
 @dataclass(frozen=True)
@@ -197,15 +98,17 @@ def is_plain(sql: str) -> bool:
     return bool(re.fullmatch(r"\(*([\w.]+|'[^']*')(::\w+(\(\d+,\d+\))?\))*", sql))
 
 
-def each(items: str, body: Callable[[str], str], function: str = "list_transform") -> str:
-    """A lambda over a list. Its variable is named after the list, so that lambdas can nest."""
-    name = f"v{zlib.crc32(items.encode('utf-8', 'replace')):x}"
-    return f"{function}({items}, lambda {name}: {body(name)})"
+def variable_for(sql: str) -> str:
+    """A name for a lambda's variable. It follows from what it stands for, so lambdas can nest."""
+    return f"v{zlib.crc32(sql.encode('utf-8', 'replace')):x}"
 
 
 def let(sql: str, body: Callable[[str], str]) -> str:
     """Compute `sql` once for a body that uses it often, so that nesting cannot blow a query up."""
-    return f"({body(sql)})" if is_plain(sql) else f"{each(f'[{sql}]', body)}[1]"
+    if is_plain(sql):
+        return f"({body(sql)})"
+    name = variable_for(sql)
+    return f"list_transform([{sql}], lambda {name}: {body(name)})[1]"
 
 
 def fill(template: str, *operands: str) -> str:
@@ -228,6 +131,11 @@ def compute(template: str, result: Type, *operands: Value) -> Value:
     return combine(fill(template, *(operand.sql for operand in operands)), result, operands)
 
 
+def refused_if(test: str, what: str, value: Value) -> Value:
+    """The value, but the query stops at one that meets a test such as `@0 < 0`."""
+    return compute(f"if({test}, {refuse_value(what)}, @0)", value.type, value)
+
+
 def combine(sql: str, result: Type, parts: Iterable[Value]) -> Value:
     """A value from SQL that was put together from any number of parts."""
     return Value(sql, result, constant=all(part.constant for part in parts))
@@ -237,7 +145,9 @@ def listed(values: Iterable[Value]) -> str:
     return ", ".join(value.sql for value in values)
 
 
-def refuse_value(what: str, value: str = "@0") -> str:
-    """SQL that stops the query at a value on which DuckDB and Hive might disagree."""
-    shown = f"to_json(left({value}::varchar, 60))"
-    return f"error({quote(what + ' ')} || {shown} || {quote(' is not supported. ' + USE_HIVE)})"
+def position_of(name: str, columns: list[Column]) -> int:
+    """Where a column that the user has named stands, counting from 0."""
+    names = [column.name for column in columns]
+    if name not in names:
+        raise UserError(f"there is no column {name}. The columns are: {', '.join(names)}.")
+    return names.index(name)

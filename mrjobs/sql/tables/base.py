@@ -1,12 +1,12 @@
 """What a session needs from a table, whatever holds its rows."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mrjobs.errors import UserError
 from mrjobs.sql.engine import Engine
 from mrjobs.sql.hive.sources import PartitionFilter
-from mrjobs.sql.hive.syntax.commands import Definition, PartitionSpec
+from mrjobs.sql.hive.syntax.statements import Definition, PartitionSpec
 from mrjobs.sql.hive.values import Column, Relation
 from mrjobs.sql.settings import Settings
 from mrjobs.sql.tables.changes import Change
@@ -32,22 +32,23 @@ class Writing:
     partition: PartitionSpec = field(default_factory=dict)
 
 
-class Table(ABC):
+class Table:
+    """Rows that a statement can read, and perhaps write."""
+
     name: str
     columns: list[Column]
     partition_width = 0  # the last columns are those of PARTITIONED BY
 
-    @abstractmethod
     def check_read(self, settings: Settings) -> None:
         """Raise now any error that a read would raise, before other statements have written."""
 
-    @abstractmethod
     def load(self, engine: Engine, scratch: Path, reading: Reading) -> str:
         """A query for the rows, with columns c0, c1 and so on. It may use files in `scratch`."""
+        raise NotImplementedError
 
-    @abstractmethod
     def check_write(self, writing: Writing) -> list[Column]:
         """Refuse a write that cannot succeed, and give the columns that its rows must have."""
+        raise UserError(f"{self.name} comes from --table, so it is read-only.")
 
     def write(self, engine: Engine, rows: Relation, writing: Writing) -> str:
         """Store the rows, as part of `writing.change` if they go to files. Give a summary."""

@@ -15,6 +15,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -62,10 +63,8 @@ class Change:
                 if folders and not self._add_lone_file(folders):
                     self._commit_through_journals(folders, stack)
             except OSError as error:
-                raise UserError(
-                    f"cannot write to {folders[0]}: "
-                    f"{error.strerror}. The statement changed nothing."
-                ) from None
+                problem = f"cannot write to {folders[0]}: {error.strerror}."
+                raise UserError(f"{problem} The statement changed nothing.") from None
             self.is_committed = True
             for action in self.afterwards:
                 action()
@@ -139,9 +138,7 @@ def finish_interrupted(listing: Iterable[File]) -> bool:
         except (UserError, OSError) as error:
             raise UserError(f"cannot finish an interrupted write to {folder}: {error}") from None
         if was_committed:
-            print(
-                f"note: finished an interrupted statement that wrote to {folder}", file=sys.stderr
-            )
+            print(f"note: finished an interrupted statement in {folder}", file=sys.stderr)
             finished = True
         elif time.time() - int(number.partition("-")[0]) > _ABANDONED_AFTER_SECONDS:
             with suppress(UserError, OSError):
@@ -225,7 +222,5 @@ def in_parallel(work: Callable[..., T], *arguments: Sequence) -> list[T]:
     """Like `map`, on several threads, for work that waits on a disk or on S3."""
     if len(arguments[0]) <= 1:
         return list(map(work, *arguments))
-    from concurrent.futures import ThreadPoolExecutor
-
     with ThreadPoolExecutor(8) as pool:  # after an error, `map` cancels what has not begun
         return list(pool.map(work, *arguments))

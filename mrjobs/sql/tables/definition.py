@@ -4,17 +4,18 @@ import re
 from dataclasses import replace
 
 from mrjobs.errors import UserError
-from mrjobs.sql.hive.syntax.commands import LAZY_SIMPLE, Definition, Directory
+from mrjobs.sql.hive.refusals import Unsupported
+from mrjobs.sql.hive.syntax.statements import LAZY_SIMPLE, Definition, Directory
 from mrjobs.sql.hive.syntax.tree import TableName
-from mrjobs.sql.hive.values import STRING, VOID, Column, Unsupported
+from mrjobs.sql.hive.types import STRING, VOID
+from mrjobs.sql.hive.values import Column
 from mrjobs.sql.tables.base import DefinedTable
 from mrjobs.sql.tables.files import FileTable
 from mrjobs.sql.tables.folders import Location
 from mrjobs.sql.tables.partitions import Partitions
 from mrjobs.sql.tables.serdes.base import SerDe
-from mrjobs.sql.tables.serdes.by_line import Escaped, WholeLines
 from mrjobs.sql.tables.serdes.decoded import OpenCsv, Regex
-from mrjobs.sql.tables.serdes.delimited import Delimited, MultiDelimited
+from mrjobs.sql.tables.serdes.delimited import Delimited, Escaped, MultiDelimited, WholeLines
 from mrjobs.sql.tables.serdes.json_lines import AmazonJson, ClouderaJson, JsonLines, OpenXJson
 from mrjobs.sql.tables.serdes.parquet import Orc, Parquet
 
@@ -82,10 +83,8 @@ def directory_table(directory: Directory, columns: list[Column]) -> FileTable:
     for column in columns:
         if any(part.parts for part in column.type.parts):  # Hive writes the inner part as NULL
             raise Unsupported(f"{column.type} in a directory", "Insert into an external table.")
-    columns = [
-        Column(f"_col{i}", STRING if column.type == VOID else column.type)
-        for i, column in enumerate(columns)
-    ]
+    types = [STRING if column.type == VOID else column.type for column in columns]
+    columns = [Column(f"_col{i}", kind) for i, kind in enumerate(types)]
     name = TableName("", "directory")
     definition = Definition(name, columns, storage=directory.storage, location=directory.location)
     table = define(definition, Location(directory.location), is_private=False)

@@ -1,5 +1,6 @@
 """Tables in DynamoDB, by the rules of EMR's storage handler."""
 
+import itertools
 import random
 import re
 import threading
@@ -14,12 +15,11 @@ from mrjobs.errors import UserError
 from mrjobs.kit.console import counted
 from mrjobs.sql.engine import Engine
 from mrjobs.sql.hive.casts import cast
-from mrjobs.sql.hive.syntax.commands import Definition
+from mrjobs.sql.hive.syntax.statements import Definition
 from mrjobs.sql.hive.values import Column, Relation, quote
 from mrjobs.sql.settings import Settings
-from mrjobs.sql.tables import dynamodb_items
 from mrjobs.sql.tables.base import DefinedTable, Reading, Writing
-from mrjobs.sql.tables.dynamodb_items import TAGS, Item
+from mrjobs.sql.tables.dynamodb_items import TAGS, Item, Mapping, check_limits, key_types
 from mrjobs.sql.tables.serdes.decoded import by_column, from_columns
 from mrjobs.storage import aws
 
@@ -36,11 +36,11 @@ def pause(seconds: float) -> None:
     time.sleep(seconds)
 
 
-def _attempts(doing: str) -> Iterator[None]:
-    for stalls in range(_MAX_STALLS):
-        yield
-        pause(random.uniform(0.5, 1) * min(15, 0.05 * 2**stalls))
-    raise UserError(f"Could not {doing}: DynamoDB keeps throttling. Raise the table's capacity.")
+def _back_off(stalls: int, doing: str) -> None:
+    """Wait before another attempt, after `stalls` in a row that got nowhere."""
+    if stalls >= _MAX_STALLS:
+        raise UserError(f"Could not {doing}: DynamoDB keeps throttling. Raise its capacity.")
+    pause(random.uniform(0.5, 1) * min(15, 0.05 * 2**stalls))
 
 
 class _Pace:
@@ -62,13 +62,15 @@ class _Pace:
 
 
 class DynamoDBTable(DefinedTable):
+    """An external table whose rows are the items of a DynamoDB table."""
+
     def __init__(self, definition: Definition, properties: dict[str, str]) -> None:
         """Takes out of `properties` those that it honours."""
         self.definition = definition
         self.name, self.columns = str(definition.name), definition.columns
         self.table_name = properties.pop("dynamodb.table.name", definition.name.table)
         written = properties.pop("dynamodb.column.mapping", "")
-        self._mapping = dynamodb_items.mapping(self.columns, written)
+        self._mapping = Mapping(self.columns, written)
         self.properties = {f"dynamodb.{n}": properties.pop(f"dynamodb.{n}", "") for n in _OPTIONS}
 
     @cached_property
@@ -89,10 +91,7 @@ class DynamoDBTable(DefinedTable):
 
     def check_read(self, settings: Settings) -> None:
         self._pace(settings, "read")
-        tags = {
-            a["AttributeName"]: a["AttributeType"]
-            for a in self._description["AttributeDefinitions"]
-        }
+        tags = key_types(self._description)
         for column, attribute in zip(self.columns, self._mapping.attributes, strict=True):
             if attribute in tags and tags[attribute] != TAGS[column.type.name]:
                 raise UserError(
@@ -138,9 +137,8 @@ class DynamoDBTable(DefinedTable):
                     return {}
                 raise
         used = reply.get("ConsumedCapacity", [])
-        pace.spend(
-            sum(u.get("CapacityUnits", 0) for u in (used if isinstance(used, list) else [used]))
-        )
+        for table in used if isinstance(used, list) else [used]:
+            pace.spend(table.get("CapacityUnits", 0))
         return reply
 
     def load(self, engine: Engine, scratch: Path, reading: Reading) -> str:
@@ -157,8 +155,9 @@ class DynamoDBTable(DefinedTable):
         while enough is None or enough > 0:
             if enough:
                 request["Limit"] = min(enough, 2**31 - 1)
-            replies = (self._call("scan", doing, pace, **request) for _ in _attempts(doing))
-            page = next(filter(None, replies))
+            stalls = itertools.count()
+            while not (page := self._call("scan", doing, pace, **request)):
+                _back_off(next(stalls), doing)
             yield page["Items"]
             if "LastEvaluatedKey" not in page:
                 return
@@ -169,15 +168,18 @@ class DynamoDBTable(DefinedTable):
         """Put each row as a whole item. As in Hive, an overwrite removes no other item."""
         with engine.materialized(rows.sql) as outgoing:
             total = 0
-            for chunk in _chunks(engine, f"SELECT * FROM {outgoing}"):
-                for row in chunk:
-                    self._validate(row)
-                total += len(chunk)
+            for row in itertools.chain.from_iterable(engine.pages(f"SELECT * FROM {outgoing}")):
+                total += 1
+                try:
+                    check_limits(self._mapping.item(row), self._description)
+                except ValueError as problem:
+                    advice = f"Nothing was written to {self.table_name}; filter such rows out."
+                    raise UserError(f"in the row {str(row)[:60]}, {problem}. {advice}") from None
             # DynamoDB rejects a batch that holds a key twice. The last row wins.
             keys = ", ".join(map(self._key_in_row, self._keys))
             latest = f"SELECT max(rowid) FROM {outgoing} GROUP BY {keys}"
             query = f"SELECT * FROM {outgoing} WHERE rowid IN ({latest})"
-            written = self._put_all(_chunks(engine, query), self._pace(writing.settings, "write"))
+            written = self._put_all(engine.pages(query), self._pace(writing.settings, "write"))
         repeats = f"; {counted(total - written, 'row')} gave way to a later one with the same key"
         return f"wrote {counted(written, 'item')} to {self.table_name}{repeats * (total > written)}"
 
@@ -186,16 +188,6 @@ class DynamoDBTable(DefinedTable):
         own = [f"c{i}::varchar" for i, name in enumerate(attributes) if name == key]
         whole = [f"c{i}[{quote(key)}] ->> '$.*'" for i, name in enumerate(attributes) if not name]
         return f"coalesce({', '.join(own + [f'({each})[1]' for each in whole])})"
-
-    def _validate(self, row: tuple) -> None:
-        """Applied to every row before the first item is sent."""
-        try:
-            dynamodb_items.check(self._mapping.item(row), self._description)
-        except ValueError as problem:
-            raise UserError(
-                f"in the row {str(row)[:60]}, {problem}. "
-                f"Nothing was written to {self.table_name}; filter such rows out."
-            ) from None
 
     def _put_all(self, chunks: Iterator[list[tuple]], pace: _Pace) -> int:
         written = 0
@@ -207,30 +199,18 @@ class DynamoDBTable(DefinedTable):
                     list(pool.map(lambda batch: self._put(batch, pace, stop), batches))
                     written += len(chunk)
             except UserError as error:
-                raise UserError(
-                    f"{error}\nSome items may be written. A rerun puts them again."
-                ) from None
+                advice = "Some items may be written. A rerun puts them again."
+                raise UserError(f"{error}\n{advice}") from None
             finally:
                 stop.set()
         return written
 
     def _put(self, batch: list[tuple], pace: _Pace, stop: threading.Event) -> None:
-        doing = f"write to {self.table_name}"
+        name, doing, stalls = self.table_name, f"write to {self.table_name}", 0
         pending = [{"PutRequest": {"Item": self._mapping.item(row)}} for row in batch]
-        attempts = _attempts(doing)
         while pending and not stop.is_set():
-            next(attempts)
-            reply = self._call(
-                "batch_write_item", doing, pace, RequestItems={self.table_name: pending}
-            )
-            left = reply.get("UnprocessedItems", {}).get(self.table_name, []) if reply else pending
-            if 0 < len(left) < len(pending):
-                attempts = _attempts(doing)
-                next(attempts)  # so that the next attempt pauses first
-            pending = left
-
-
-def _chunks(engine: Engine, query: str) -> Iterator[list[tuple]]:
-    result = engine.db.execute(query)
-    while chunk := result.fetchmany(1000):
-        yield chunk
+            reply = self._call("batch_write_item", doing, pace, RequestItems={name: pending})
+            left = reply.get("UnprocessedItems", {}).get(name, []) if reply else pending
+            if left:
+                _back_off(stalls, doing)
+            pending, stalls = left, stalls + 1 if len(left) == len(pending) else 0

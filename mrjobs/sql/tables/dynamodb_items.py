@@ -2,12 +2,13 @@
 
 import base64
 import json
-from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from mrjobs.errors import UserError
-from mrjobs.sql.hive.values import BIGINT, STRING, Column, Unsupported, map_of
+from mrjobs.sql.hive.refusals import Unsupported
+from mrjobs.sql.hive.types import BIGINT, STRING, map_of
+from mrjobs.sql.hive.values import Column
 
 TAGS = {"string": "S", "bigint": "N", "double": "N", "boolean": "BOOL"}
 # A column of this type that is mapped to no attribute holds the whole item.
@@ -23,13 +24,32 @@ Attribute = dict[str, Any]
 Item = dict[str, Attribute]
 
 
-@dataclass
 class Mapping:
-    columns: list[Column]
-    attributes: list[str | None]  # one for each column; None for the whole item
+    """Which attribute each column holds, as `dynamodb.column.mapping` has it written."""
+
+    def __init__(self, columns: list[Column], written: str) -> None:
+        named = {}
+        for entry in filter(None, written.split(",")):
+            column, _, attribute = entry.partition(":")
+            if not attribute or column != column.strip():
+                advice = "is not column:attribute, without spaces"
+                raise UserError(f"{entry!r} in dynamodb.column.mapping {advice}.")
+            named[column.lower()] = attribute
+        for each in columns:
+            if each.type.name not in TAGS and (each.type != WHOLE_ITEM or each.name in named):
+                raise Unsupported(
+                    f"the type {each.type} of {each.name} in a DynamoDB table",
+                    "Use string, bigint, double or boolean, or an unmapped map<string,string>.",
+                )
+        if unmapped := [c.name for c in columns if c.name not in named and c.type != WHOLE_ITEM]:
+            raise UserError(f"dynamodb.column.mapping needs an entry for {', '.join(unmapped)}.")
+        self.columns = columns
+        self.attributes = [named.get(column.name) for column in columns]  # None: the whole item
+        if len(set(self.attributes)) < len(columns):
+            raise UserError("dynamodb.column.mapping maps two columns to one attribute.")
 
     def row(self, item: Item) -> list[object]:
-        """Each value as text."""
+        """The row that an item stands for, with each value as text."""
         row: list[object] = []
         for column, attribute in zip(self.columns, self.attributes, strict=True):
             if attribute is None:
@@ -45,7 +65,7 @@ class Mapping:
         return row
 
     def item(self, row: tuple) -> Item:
-        """A column of its own goes before the same attribute of a whole item. Raises ValueError."""
+        """The item for a row, or a ValueError. A mapped column overrides the whole item."""
         whole: Item = {}
         own: Item = {}
         for column, attribute, value in zip(self.columns, self.attributes, row, strict=True):
@@ -55,29 +75,6 @@ class Mapping:
                 tag = TAGS[column.type.name]
                 own[attribute] = {tag: repr(value) if tag == "N" else value}
         return whole | own
-
-
-def mapping(columns: list[Column], written: str) -> Mapping:
-    named = {}
-    for entry in filter(None, written.split(",")):
-        column, _, attribute = entry.partition(":")
-        if not attribute or column != column.strip():
-            raise UserError(
-                f"{entry!r} in dynamodb.column.mapping is not column:attribute, without spaces."
-            )
-        named[column.lower()] = attribute
-    for each in columns:
-        if each.type.name not in TAGS and (each.type != WHOLE_ITEM or each.name in named):
-            raise Unsupported(
-                f"the type {each.type} of {each.name} in a DynamoDB table",
-                "Use string, bigint, double or boolean, or an unmapped map<string,string>.",
-            )
-    if unmapped := [c.name for c in columns if c.name not in named and c.type != WHOLE_ITEM]:
-        raise UserError(f"dynamodb.column.mapping needs an entry for {', '.join(unmapped)}.")
-    attributes = [named.get(column.name) for column in columns]
-    if len(set(attributes)) < len(attributes):
-        raise UserError("dynamodb.column.mapping maps two columns to one attribute.")
-    return Mapping(columns, attributes)
 
 
 def _is_bigint(number: str) -> bool:
@@ -94,9 +91,8 @@ def _as_json(attribute: Attribute) -> str:
     def encoded(data: bytes) -> str:
         return base64.b64encode(data).decode()
 
-    text = json.dumps(
-        renamed(attribute), ensure_ascii=False, separators=(",", ":"), default=encoded
-    )
+    java = renamed(attribute)
+    text = json.dumps(java, ensure_ascii=False, separators=(",", ":"), default=encoded)
     return text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
 
 
@@ -124,10 +120,14 @@ def _from_json(name: str, text: str) -> Attribute:
         raise ValueError(f'{name} is {text!r:.40}, not JSON such as {{"s":"text"}}') from None
 
 
-def check(item: Item, description: dict[str, Any]) -> None:
-    """DynamoDB's own limits, for a table with this description. Raises ValueError."""
-    tags = {a["AttributeName"]: a["AttributeType"] for a in description["AttributeDefinitions"]}
-    indexes = description.get("GlobalSecondaryIndexes", [])
+def key_types(description: dict[str, Any]) -> dict[str, str]:
+    """The tag of each attribute that is a key of the described table, or of an index of it."""
+    return {a["AttributeName"]: a["AttributeType"] for a in description["AttributeDefinitions"]}
+
+
+def check_limits(item: Item, description: dict[str, Any]) -> None:
+    """Raise ValueError if the DynamoDB table with this description would reject the item."""
+    tags, indexes = key_types(description), description.get("GlobalSecondaryIndexes", [])
     for index in [description, *indexes, *description.get("LocalSecondaryIndexes", [])]:
         role = "a key" if index is description else f"a key of the index {index['IndexName']}"
         for key in index["KeySchema"]:

@@ -1,7 +1,6 @@
 """Tables whose rows are in files, in a local folder or under an S3 prefix."""
 
 import gzip
-import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -13,11 +12,12 @@ from mrjobs.formats.table.result import Description, description_of
 from mrjobs.kit.console import counted
 from mrjobs.sql.engine import Engine
 from mrjobs.sql.hive import text
-from mrjobs.sql.hive.syntax.commands import Definition, PartitionSpec
-from mrjobs.sql.hive.values import Column, Relation, Unsupported, no_rows, quote, select_list
+from mrjobs.sql.hive.refusals import Unsupported
+from mrjobs.sql.hive.syntax.statements import Definition, PartitionSpec
+from mrjobs.sql.hive.values import Column, Relation, no_rows, quote, select_list
 from mrjobs.sql.settings import Settings, is_on
 from mrjobs.sql.tables.base import DefinedTable, Reading, Writing
-from mrjobs.sql.tables.changes import JOURNALS, Change
+from mrjobs.sql.tables.changes import Change
 from mrjobs.sql.tables.folders import Location, new_name, shown
 from mrjobs.sql.tables.partitions import DEFAULT, Key, Partitions
 from mrjobs.sql.tables.serdes.base import SerDe
@@ -97,9 +97,7 @@ class FileTable(DefinedTable):
         """The files that a write to a partition removes. With no key, only the place is checked."""
         folder = self.location if key is None else self.folder(key)
         folder.check_writable(writing.overwrite and key is not None)
-        if key is None or not writing.overwrite:
-            return []
-        return folder.earlier_result()
+        return folder.earlier_result() if writing.overwrite and key is not None else []
 
     def joined_result(self, key: Key, writing: Writing) -> Description | None:
         """The job's result, if any, to whose folder a write would add rows."""
@@ -112,10 +110,8 @@ class FileTable(DefinedTable):
         fits = len(result.columns) == len(names)
         fits &= is_tsv or list(map(str.lower, result.columns)) == names
         if not fits or self.serde.job_format != result.format:
-            shape = f"{result.format}: {', '.join(result.columns)}"
-            raise UserError(
-                f"{holds} ({shape}), and these rows differ in form. Use another folder."
-            )
+            form = f"{result.format}: {', '.join(result.columns)}"
+            raise UserError(f"{holds} ({form}), and these rows differ in form. Use another folder.")
         if is_tsv and any(b"\\" in chunk for chunk in File(str(written)).chunks()):
             raise UserError(
                 f"{holds}, which spells NULL and backslashes in its own way. "
@@ -179,59 +175,20 @@ class FileTable(DefinedTable):
         """The files of the matching partitions. One that SQL did not write is an error."""
         return {key: self.folder(key).written_here() for key in self.partitions.matching(spec)}
 
-    def clear(self, spec: PartitionSpec, change: Change) -> None:
-        for key, files in self.check_clear(spec).items():
-            self.folder(key).empty(files, change)
-
-    def drop_partitions(self, spec: PartitionSpec, change: Change) -> None:
-        is_managed = not self.definition.external
-        if is_managed:
-            self.clear(spec, change)
-        for key in self.partitions.matching(spec):
-            if is_managed:
-                change.afterwards.append(self.folder(key).remove_if_empty)
-            del self.partitions.known[key]
-
-    def resolved(self, place: str) -> str:
-        """A partition's location in full. Hive takes a relative one as inside the table's."""
-        is_relative = not place.startswith(("/", "~")) and ":/" not in place
-        return (self.location / place if is_relative else Location(place)).path
-
-    def check_lasting(self) -> None:
-        """Refuse to put a stand-in format in a place that outlives the run."""
-        stored = self.definition.storage.file_format
-        if self.is_private and (self.definition.bucketed or stored not in ("textfile", "parquet")):
-            kind = "with CLUSTERED BY" if self.definition.bucketed else f"stored as {stored}"
-            raise Unsupported(f"a partition's LOCATION in a table {kind}")
+    def clear(self, spec: PartitionSpec, change: Change) -> list[Key]:
+        """Have `change` empty the matching partitions, and give their keys."""
+        files = self.check_clear(spec)
+        for key in files:
+            self.folder(key).empty(files[key], change)
+        return list(files)
 
     def check_unused(self) -> None:
+        """Refuse to let a new managed table adopt files that are there already."""
         if found := self.location.file() or next(iter(self.location.files().values()), None):
             raise UserError(
                 f"{shown(found)} lies where the new table {self.name} would. "
                 "Give the table another name or place."
             )
-
-    def take_over(self, folder: Location, root: Location, change: Change) -> None:
-        """Move here the folder that a managed table had under its old name. Both are in `root`."""
-        self.check_unused()
-        folder.files()  # which finishes any interrupted write, while its paths still hold
-        if os.path.exists(folder.path):
-            self.location.store.delete_folder(f"{self.location.path}/{JOURNALS}")
-            self.location.remove_if_empty()
-            if os.path.lexists(self.location.path):
-                raise UserError(f"{self.location} is in the way. Give the table another name.")
-            old, new = (os.path.relpath(each.path, root.path) for each in (folder, self.location))
-            change.edits[root.path].renames[old] = new
-
-    def repair(self) -> str:
-        """Carry out MSCK REPAIR: add the partitions whose folders hold files."""
-        before = len(self.partitions.known)
-        for path in self.location.files(only_committed=True) if self.partition_width else ():
-            if (key := self.partitions.key_of(path)) is None:
-                shape = self.partitions.folder(("VALUE",) * self.partition_width)
-                raise UserError(f"{self.location / path} is in no folder like {shape}.")
-            self.partitions.known.setdefault(key, None)
-        return f"found {counted(len(self.partitions.known) - before, 'new partition')}"
 
 
 def data_files(folder: Location, settings: Settings) -> list[File]:

@@ -16,7 +16,7 @@ from mrjobs.errors import UserError
 from mrjobs.inputs import hadoop_codecs
 from mrjobs.inputs.committed import committed_files
 from mrjobs.inputs.unpack import ZSTD, blaming
-from mrjobs.sql.hive.values import Unsupported
+from mrjobs.sql.hive.refusals import Unsupported
 from mrjobs.sql.tables.changes import JOURNALS, Change, finish_interrupted
 from mrjobs.storage.locations import is_uri, scheme_of
 from mrjobs.storage.outputs import HIVE_PART, PART, SQL_PART, description

@@ -18,8 +18,9 @@ from mrjobs.inputs.plan import Split
 from mrjobs.inputs.selection import Selection
 from mrjobs.inputs.source import Context, Source
 from mrjobs.kit.console import counted
-from mrjobs.sql.engine import lines_of
-from mrjobs.sql.hive.values import STRING, Column, quote
+from mrjobs.sql.engine import lines_of, of_file
+from mrjobs.sql.hive.types import STRING
+from mrjobs.sql.hive.values import Column
 from mrjobs.sql.tables.folders import Location, open_text
 from mrjobs.sql.tables.serdes.lines import whole_lines
 from mrjobs.storage.outputs import PART, is_part_file
@@ -80,9 +81,8 @@ def lines_query(files: list[Split], scratch: Path, may_be_resaved: bool = False)
                 text.readline()
             for block in whole_lines(text, file.name):
                 output.write(_with_tabs(block, separator) if separator else block)
-    paths = ", ".join(quote(file.name) for file in files)
     return f"""SELECT line, string_split(line, chr(9)) AS fields,
-        ([{paths}]::varchar[])[file_index::int + 1] AS path
+        {of_file(file.name for file in files)} AS path
         FROM ({lines_of(copies)}) WHERE trim(line, ' ' || chr(9)) <> ''"""
 
 

@@ -10,7 +10,8 @@ import polars as pl
 from mrjobs.errors import UserError
 from mrjobs.formats.table import numbers
 from mrjobs.formats.table.nulls import NULL_PATTERN, is_null, shows_nothing
-from mrjobs.sql.hive.values import BIGINT, DOUBLE, STRING, Column
+from mrjobs.sql.hive.types import BIGINT, DOUBLE, STRING
+from mrjobs.sql.hive.values import Column
 from mrjobs.sql.tables.given_files import EXTRACTED, WHOLE_NUMBER, WITH_SUBJECTS
 
 SAMPLE_ROWS = 1000

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from mrjobs.errors import UserError
-from mrjobs.sql.engine import Engine
+from mrjobs.sql.engine import Engine, of_file
 from mrjobs.sql.hive import text
 from mrjobs.sql.hive.casts import cast
 from mrjobs.sql.hive.constants import evaluate
-from mrjobs.sql.hive.syntax.commands import PartitionSpec
-from mrjobs.sql.hive.values import STRING, Column, Unsupported, Value, quote, text_constant
+from mrjobs.sql.hive.refusals import Unsupported
+from mrjobs.sql.hive.syntax.statements import PartitionSpec
+from mrjobs.sql.hive.types import STRING
+from mrjobs.sql.hive.values import Column, Value, quote, text_constant
 from mrjobs.sql.tables.base import Reading
 
 DEFAULT = "__HIVE_DEFAULT_PARTITION__"  # where rows go whose value is NULL or empty
@@ -21,6 +23,8 @@ Key = tuple[str, ...]  # a partition's values, as text
 
 @dataclass
 class Partitions:
+    """The partitions that a table has been given, each by its values."""
+
     table: str
     columns: list[Column]
     # Each has a location only if it lies elsewhere than in its own folder of the table.
@@ -54,9 +58,7 @@ class Partitions:
                 spelled = text.show(cast(text_constant(written), types[name])).sql
                 values[name] = written if written == DEFAULT else evaluate(spelled)
                 if not values[name]:
-                    raise UserError(
-                        f"{written!r} is no value for {name}, which is a {types[name]}."
-                    )
+                    raise UserError(f"{written!r} is no value for {name} ({types[name]}).")
         return values
 
     def whole(self, spec: PartitionSpec) -> Key:
@@ -86,8 +88,7 @@ class Partitions:
             typed = cast(Value("cell", STRING), column.type).sql
             # Converted now: DuckDB would repeat for every row a conversion that can refuse.
             array = f"list_transform([{', '.join(cells)}]::varchar[], lambda cell: {typed})"
-            spelled = [quote(cell) if cell else "NULL" for cell in evaluate(f"{array}::varchar[]")]
-            arrays.append(f"([{', '.join(spelled)}]::{column.type.duckdb}[])[{index}::int + 1]")
+            arrays.append(of_file(evaluate(f"{array}::varchar[]"), column.type.duckdb, index))
         return arrays
 
     def needed(self, engine: Engine, reading: Reading) -> list[Key]:

@@ -3,20 +3,9 @@
 from mrjobs.sql.hive.casts import cast, expect
 from mrjobs.sql.hive.constants import constant_number
 from mrjobs.sql.hive.functions.registry import function
-from mrjobs.sql.hive.values import (
-    BIGINT,
-    BOOLEAN,
-    INT,
-    NULL,
-    STRING,
-    VOID,
-    Unsupported,
-    Value,
-    combine,
-    compute,
-    fill,
-    refuse_value,
-)
+from mrjobs.sql.hive.refusals import Unsupported, refuse_value
+from mrjobs.sql.hive.types import BIGINT, BOOLEAN, INT, STRING, VOID
+from mrjobs.sql.hive.values import NULL, Value, combine, compute, fill
 
 _DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _HALF, _WHOLE = 2**63, 2**64
@@ -65,7 +54,7 @@ def _conv(value: Value, source: Value, target: Value) -> Value:
 
 
 def _magnitude(text: Value, base: int) -> Value:
-    """Of the digits that the text starts with. Hive notices only some overflows."""
+    """The number in the digits that the text starts with. Hive notices only some overflows."""
     leading = f"regexp_extract_all(regexp_extract(upper(@0), '^-?[{_DIGITS[:base]}]*'), '[^-]')"
     figures = f"list_transform({leading}, lambda d: instr('{_DIGITS}', d)::hugeint - 1)"
     size = f"list_reduce({figures}, lambda n, d: least(n * {base} + d, {_WHOLE}), 0::hugeint)"

@@ -1,26 +1,13 @@
 """Functions of arrays, maps and structs, and those that turn them into rows."""
 
-from functools import partial
-
 from mrjobs.errors import UserError
 from mrjobs.sql.hive import nested, patterns
-from mrjobs.sql.hive.casts import expect, unify
+from mrjobs.sql.hive.casts import expect, refuse_chars, unify
 from mrjobs.sql.hive.constants import constant_number, constant_text
-from mrjobs.sql.hive.functions.registry import FUNCTIONS, TABLE_FUNCTIONS, function
-from mrjobs.sql.hive.values import (
-    BOOLEAN,
-    INT,
-    STRING,
-    STRINGS,
-    Unsupported,
-    Value,
-    array_of,
-    combine,
-    compute,
-    listed,
-    refuse_value,
-    text_constant,
-)
+from mrjobs.sql.hive.functions.registry import TABLE_FUNCTIONS, family, function
+from mrjobs.sql.hive.refusals import Unsupported, refuse_value
+from mrjobs.sql.hive.types import BOOLEAN, INT, STRING, STRINGS, array_of
+from mrjobs.sql.hive.values import Value, combine, compute, listed, text_constant
 
 
 def _of_kind(value: Value, *kinds: str) -> Value:
@@ -29,39 +16,38 @@ def _of_kind(value: Value, *kinds: str) -> Value:
     return value
 
 
+@function("array")
 def array(*values: Value) -> Value:
-    items = unify(_unpadded(values), "an array")
+    refuse_chars(*values)
+    items = unify(list(values), "an array")
     kind = array_of(items[0].type if items else STRING)
     return combine(f"[{listed(items)}]::{kind.duckdb}", kind, items)
 
 
-def _unpadded(values: tuple[Value, ...]) -> list[Value]:
-    if any(value.is_char for value in values):
-        raise Unsupported("a char inside an array, a map or a struct", "Cast it to string.")
-    return list(values)
-
-
+@function("map")
 def _map(*parts: Value) -> Value:
     if len(parts) % 2 or not parts or any(key.type.parts for key in parts[::2]):
         raise Unsupported("a map that is not of simple keys, each followed by its value,")
-    keys, values = (unify(_unpadded(parts[i::2]), "a map") for i in (0, 1))
+    refuse_chars(*parts)
+    keys, values = (unify(list(parts[i::2]), "a map") for i in (0, 1))
     refusal = refuse_value("a map with the key", "'NULL'")
     keys = [compute(f"coalesce(@0, {refusal})", key.type, key) for key in keys]
     return nested.mapped(array(*map(nested.pair, keys, values)), last_wins=True)
 
 
+@function("named_struct")
 def _named_struct(*parts: Value) -> Value:
     if len(parts) % 2 or not parts:
         raise UserError("named_struct takes a name and a value for each field.")
     names = [constant_text(name, "a field's name") for name in parts[::2]]
-    return nested.packed(list(zip(names, _unpadded(parts[1::2]), strict=True)))
+    refuse_chars(*parts[1::2])
+    return nested.packed(list(zip(names, parts[1::2], strict=True)))
 
 
+@function("struct")
 def _struct(first: Value, *rest: Value) -> Value:
-    return nested.packed([(f"col{i}", v) for i, v in enumerate(_unpadded((first, *rest)), 1)])
-
-
-FUNCTIONS.update(array=array, map=_map, named_struct=_named_struct, struct=_struct)
+    refuse_chars(first, *rest)
+    return nested.packed([(f"col{i}", value) for i, value in enumerate((first, *rest), 1)])
 
 
 @function("[]")
@@ -101,10 +87,11 @@ def _sort_array(items: Value) -> Value:
         parts = [f"{part.sql} IS NOT NULL, {part.sql}" for part in nested.fields(struct)]
         return struct.at(f"row({struct.sql} IS NOT NULL, {', '.join(parts)})")
 
-    def in_order(array: Value) -> str:
-        return f"list_select({array.sql}, list_grade_up({nested.transformed(array, key).sql}))"
+    def in_order(array: Value) -> Value:
+        keys = nested.transformed(array, key)
+        return array.at(f"list_select({array.sql}, list_grade_up({keys.sql}))")
 
-    return nested.unless_null(items, items.type, in_order)
+    return nested.unless_null(items, in_order)
 
 
 @function("array_contains")
@@ -113,13 +100,11 @@ def _array_contains(items: Value, wanted: Value) -> Value:
     return compute("coalesce(list_contains(@0, @1), false)", BOOLEAN, items, wanted)
 
 
-def _side(name: str, index: int, mapping: Value) -> Value:
-    kind = array_of(_of_kind(mapping, "map").type.parts[index])
-    return compute(f"coalesce({name}(@0), [])", kind, mapping)
-
-
-FUNCTIONS["map_keys"] = partial(_side, "map_keys", 0)
-FUNCTIONS["map_values"] = partial(_side, "map_values", 1)
+@family({"map_keys": "keys", "map_values": "values"})
+def _side(side: str, mapping: Value) -> Value:
+    keys, values = _of_kind(mapping, "map").type.parts
+    kind = array_of(keys if side == "keys" else values)
+    return compute(f"coalesce(map_{side}(@0), [])", kind, mapping)
 
 
 @function("str_to_map")

@@ -2,19 +2,14 @@
 
 import re
 from decimal import Decimal
-from functools import partial
 
 from mrjobs.errors import UserError
 from mrjobs.sql.hive import date_formats
-from mrjobs.sql.hive.casts import (
-    cast,
-    epoch_seconds,
-    expect,
-    in_calendar,
-)
+from mrjobs.sql.hive.casts import cast, epoch_seconds, expect, in_calendar
 from mrjobs.sql.hive.constants import constant_text, evaluate
-from mrjobs.sql.hive.functions.registry import FUNCTIONS, declare, function
-from mrjobs.sql.hive.values import (
+from mrjobs.sql.hive.functions.registry import FUNCTIONS, declare, family, function
+from mrjobs.sql.hive.refusals import Unsupported, refuse_value
+from mrjobs.sql.hive.types import (
     BIGINT,
     DATE,
     DAY_TIME,
@@ -24,14 +19,8 @@ from mrjobs.sql.hive.values import (
     TIMESTAMP,
     VOID,
     YEAR_MONTH,
-    Unsupported,
-    Value,
-    compute,
-    quote,
-    refuse_value,
-    text_constant,
-    whole_constant,
 )
+from mrjobs.sql.hive.values import Value, compute, quote, text_constant, whole_constant
 
 _STANDARD = text_constant("yyyy-MM-dd HH:mm:ss")
 _DAY = text_constant("yyyy-MM-dd")
@@ -39,6 +28,12 @@ _MICROSECONDS = {"day": 86400 * 10**6, "hour": 3600 * 10**6, "minute": 60 * 10**
 _MONTHS = {"year": 12, "month": 1}
 _TRUNCATIONS = {"MM MON MONTH": "month", "Q QUARTER": "quarter", "YY YYYY YEAR": "year"}
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_FROM_UTC = "timezone(@1, timezone('UTC', @0))"
+# A time that comes twice, as the clocks go back, is the earlier in Java and the later in DuckDB.
+_LATER = "timezone('UTC', timezone(@1, @0))"
+_EARLIER = "timezone('UTC', timezone(@1, @0 - INTERVAL 3 HOUR)) + INTERVAL 3 HOUR"
+_IS_TWICE = f"timezone(@1, timezone('UTC', {_EARLIER})) = @0"
+_TO_UTC = f"if({_IS_TWICE}, {_EARLIER}, {_LATER})"
 
 
 def _moment(value: Value) -> Value:
@@ -63,11 +58,9 @@ declare("last_day", "last_day(@0)::varchar", STRING, _day)
 declare("datediff", "(@0::date - @1::date)::int", INT, _moment, _moment)
 
 
+@family({"date_add": "+", "date_sub": "-"})
 def _shifted(sign: str, value: Value, days: Value) -> Value:
     return in_calendar(compute(f"@0 {sign} @1", DATE, _day(value), expect(days, INT)))
-
-
-FUNCTIONS.update(date_add=partial(_shifted, "+"), date_sub=partial(_shifted, "-"))
 
 
 @function("add_months")
@@ -114,9 +107,7 @@ def _date_format(value: Value, pattern: Value) -> Value:
 @function("from_unixtime")
 def _from_unixtime(seconds: Value, pattern: Value = _STANDARD) -> Value:
     milliseconds = compute("@0 * 1000", BIGINT, expect(seconds, BIGINT))
-    return date_formats.formatted(
-        cast(milliseconds, TIMESTAMP), constant_text(pattern, "a pattern")
-    )
+    return _date_format(cast(milliseconds, TIMESTAMP), pattern)
 
 
 @function("unix_timestamp", "to_unix_timestamp")
@@ -127,6 +118,7 @@ def _unix_timestamp(value: Value, pattern: Value = _STANDARD) -> Value:
     return compute("epoch_ms(@0) // 1000", BIGINT, moment)
 
 
+@family({"from_utc_timestamp": _FROM_UTC, "to_utc_timestamp": _TO_UTC})
 def _in_zone(template: str, value: Value, zone: Value) -> Value:
     """Hive takes a name that it does not know for UTC."""
     name = constant_text(zone, "a time zone")
@@ -137,14 +129,6 @@ def _in_zone(template: str, value: Value, zone: Value) -> Value:
     early = refuse_value("a time zone for the time")
     checked = f"if(year(@0) < 1971, {early}, {template})"
     return compute(checked, TIMESTAMP, _moment(value), text_constant(name))
-
-
-FUNCTIONS["from_utc_timestamp"] = partial(_in_zone, "timezone(@1, timezone('UTC', @0))")
-# A time that comes twice, as the clocks go back, is the earlier in Java and the later in DuckDB.
-_LATER = "timezone('UTC', timezone(@1, @0))"
-_EARLIER = "timezone('UTC', timezone(@1, @0 - INTERVAL 3 HOUR)) + INTERVAL 3 HOUR"
-_IS_TWICE = f"timezone(@1, timezone('UTC', {_EARLIER})) = @0"
-FUNCTIONS["to_utc_timestamp"] = partial(_in_zone, f"if({_IS_TWICE}, {_EARLIER}, {_LATER})")
 
 
 @function("interval")

@@ -8,15 +8,9 @@ from mrjobs.sql.hive.casts import expect
 from mrjobs.sql.hive.constants import constant_text
 from mrjobs.sql.hive.functions.collections import array
 from mrjobs.sql.hive.functions.registry import TABLE_FUNCTIONS, function
-from mrjobs.sql.hive.values import (
-    DOUBLE,
-    STRING,
-    Unsupported,
-    Value,
-    compute,
-    refuse_value,
-    text_constant,
-)
+from mrjobs.sql.hive.refusals import Unsupported, refuse_value
+from mrjobs.sql.hive.types import DOUBLE, STRING
+from mrjobs.sql.hive.values import Value, compute, text_constant
 
 _STEP = r"\.([\w-]+)|\[(\d{1,9})\]"
 # Java spells a very large or very small double otherwise than DuckDB, and some escapes too.
@@ -25,7 +19,16 @@ _URL = r"(?i:(https?|ftp|file)):(?://([^/?#]*))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?
 _ANY_URL = r"(?i)^[\x00-\x20]*(https?|ftp|file|jar|mailto|netdoc|url):"
 _PLAIN_URL = r"^(?i:https?|ftp)://([^/?#@]*@)?[^/?#@\[ +]+([/?#](.*[^\x00-\x20])?)?$"
 _SOUND_PORT = r"^\w+://([^/?#]*@)?[^/?#@:]*(:\d{0,9})?([/?#]|$)"
-_URL_GROUPS = {"AUTHORITY": 2, "PATH": 3, "QUERY": 4, "REF": 5}
+_URL_PARTS = {  # a pattern for each, and its group
+    "AUTHORITY": (_URL, 2),
+    "PATH": (_URL, 3),
+    "QUERY": (_URL, 4),
+    "REF": (_URL, 5),
+    "HOST": (r"//(?:[^/?#]*@)?([^/?#:]*)", 1),
+    "FILE": (r"//[^/?#]*([^#]*)", 1),
+    "USERINFO": (r"^[^/]*//([^/?#]*)@", 1),
+    "PROTOCOL": (r"^(\w+)", 1),
+}
 
 
 def _parsed(source: Value) -> Value:
@@ -65,11 +68,10 @@ def _get_json_object(source: Value, path: Value) -> Value:
         raise Unsupported(f"the path {steps!r}", "Use keys and single indexes, as in '$.a[0].b'.")
     document = _parsed(source)
     for key, index in re.findall(_STEP, steps):
-        document = (
-            _member(document, key)
-            if key
-            else compute(f"json_extract(@0, '$[{int(index)}]')", STRING, document)
-        )
+        if key:
+            document = _member(document, key)
+        else:
+            document = compute(f"json_extract(@0, '$[{int(index)}]')", STRING, document)
     return _as_text(document)
 
 
@@ -91,18 +93,14 @@ def _parse_url(source: Value, part: Value, key: Value | None = None) -> Value:
         extract = f"regexp_extract_all(@0, @1, {number})[1]"
         return compute(extract, STRING, value, text_constant(f"(?s){pattern}"))
 
+    if name not in _URL_PARTS:
+        raise UserError(f"parse_url's parts are {', '.join(_URL_PARTS)}, not {name}.")
+    found = group(url, *_URL_PARTS[name])
     if key:
         word = constant_text(key, "a key")
         if name != "QUERY" or not re.fullmatch(r"[\w-]+", word):
             raise Unsupported(f"the key {word!r} of {name}")
-        return group(group(url, _URL, 4), f"(?:&|^){word}=([^&]*)")
-    if name in _URL_GROUPS:
-        return group(url, _URL, _URL_GROUPS[name])
-    others = {"HOST": r"//(?:[^/?#]*@)?([^/?#:]*)", "FILE": r"//[^/?#]*([^#]*)"}
-    others |= {"USERINFO": r"^[^/]*//([^/?#]*)@", "PROTOCOL": r"^(\w+)"}
-    if name not in others:
-        raise UserError(f"parse_url's parts are {', '.join([*others, *_URL_GROUPS])}, not {name}.")
-    found = group(url, others[name])
+        return group(found, f"(?:&|^){word}=([^&]*)")
     return compute("lower(@0)", STRING, found) if name == "PROTOCOL" else found
 
 

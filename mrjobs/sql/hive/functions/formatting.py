@@ -6,19 +6,10 @@ from mrjobs.sql.hive.casts import cast
 from mrjobs.sql.hive.constants import constant_number, constant_text
 from mrjobs.sql.hive.functions.registry import FUNCTIONS, function
 from mrjobs.sql.hive.functions.strings import ascii_only
+from mrjobs.sql.hive.refusals import Unsupported, refuse_value
 from mrjobs.sql.hive.text import show
-from mrjobs.sql.hive.values import (
-    DOUBLE,
-    FLOAT,
-    MAX_PRECISION,
-    STRING,
-    Type,
-    Unsupported,
-    Value,
-    compute,
-    refuse_value,
-    text_constant,
-)
+from mrjobs.sql.hive.types import DOUBLE, FLOAT, MAX_PRECISION, STRING, decimal_of
+from mrjobs.sql.hive.values import Value, compute, text_constant
 
 _FORMAT = re.compile(
     r"(?P<text>[^%]+)|%%|%(?:(?P<flag>[-0](?=[1-9])|)(?P<width>[1-9]\d?)?(?:\.(?P<places>\d))?"
@@ -63,7 +54,7 @@ def _formatted(how: re.Match[str], value: Value) -> Value:
     if how["places"] and letter != "f" or flag == "0" and letter != "d":
         raise Unsupported(f"the format {how[0]!r}", _FORMATS)
     if letter == "f":
-        places = Type("decimal", MAX_PRECISION, int(how["places"] or 6))
+        places = decimal_of(MAX_PRECISION, int(how["places"] or 6))
         spelled = show(cast(value, places))
         # Java keeps the sign of a number that rounds to 0, and cuts the word null to the places.
         odd = "NOT coalesce(abs(@0) < 1e15, false) OR signbit(@0::double) AND @1 NOT LIKE '-%'"

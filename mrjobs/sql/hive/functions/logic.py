@@ -1,39 +1,33 @@
 """Comparisons, tests and choices."""
 
-from functools import partial
-
 from mrjobs.sql.hive.casts import chosen, expect, unify
-from mrjobs.sql.hive.functions.registry import (
-    FUNCTIONS,
-    declare,
-    function,
-)
+from mrjobs.sql.hive.functions.registry import FUNCTIONS, declare, family, function
 from mrjobs.sql.hive.operators import comparable
-from mrjobs.sql.hive.values import BOOLEAN, STRING, Unsupported, Value, combine, compute, listed
+from mrjobs.sql.hive.refusals import Unsupported
+from mrjobs.sql.hive.types import BOOLEAN, STRING
+from mrjobs.sql.hive.values import Value, combine, compute, listed
 
 _COMPARISONS = {symbol: symbol for symbol in ("=", "<>", "<", "<=", ">", ">=", "is distinct from")}
-_COMPARISONS["<=>"] = "IS NOT DISTINCT FROM"
+_TESTS = [f"is {no}{word}" for no in ("", "not ") for word in ("null", "true", "false")]
+
+declare("not", "NOT @0", BOOLEAN, BOOLEAN)
+FUNCTIONS["if"] = lambda condition, then, otherwise: _case(condition, then, otherwise)
 
 
-def _compare(symbol: str, left: Value, right: Value) -> Value:
-    return compute(f"@0 {_COMPARISONS[symbol]} @1", BOOLEAN, *comparable([left, right], symbol))
-
-
-def _connect(word: str, *conditions: Value) -> Value:
-    sql = f" {word} ".join(expect(condition, BOOLEAN).sql for condition in conditions)
-    return combine(f"({sql})", BOOLEAN, conditions)
-
-
+@family({name: test for test in _TESTS for name in (test, test.replace(" ", ""))})
 def _test(test: str, value: Value) -> Value:
     return compute(f"@0 {test}", BOOLEAN, value if "null" in test else expect(value, BOOLEAN))
 
 
-FUNCTIONS.update({symbol: partial(_compare, symbol) for symbol in _COMPARISONS})
-FUNCTIONS.update({word: partial(_connect, word) for word in ("and", "or")})
-for _word in ("null", "true", "false"):
-    function(f"is {_word}", f"is{_word}")(partial(_test, f"is {_word}"))
-    function(f"is not {_word}", f"isnot{_word}")(partial(_test, f"is not {_word}"))
-declare("not", "NOT @0", BOOLEAN, BOOLEAN)
+@family(_COMPARISONS | {"<=>": "is not distinct from"})
+def _compare(symbol: str, left: Value, right: Value) -> Value:
+    return compute(f"@0 {symbol} @1", BOOLEAN, *comparable([left, right], symbol))
+
+
+@family({"and": "AND", "or": "OR"})
+def _connect(word: str, *conditions: Value) -> Value:
+    sql = f" {word} ".join(expect(condition, BOOLEAN).sql for condition in conditions)
+    return combine(f"({sql})", BOOLEAN, conditions)
 
 
 @function("between")
@@ -63,16 +57,10 @@ def _case(*parts: Value) -> Value:
     return chosen(combine(f"(CASE {cases} ELSE {default.sql} END)", default.type, parts), choices)
 
 
-FUNCTIONS["if"] = lambda condition, then, otherwise: _case(condition, then, otherwise)
-
-
-@function("coalesce")
+@function("coalesce", "nvl")
 def _coalesce(first: Value, *rest: Value) -> Value:
     values = unify([first, *rest], "a choice")
     return chosen(combine(f"coalesce({listed(values)})", values[0].type, values), [first, *rest])
-
-
-FUNCTIONS["nvl"] = lambda value, otherwise: _coalesce(value, otherwise)
 
 
 @function("nullif")
@@ -83,6 +71,7 @@ def _nullif(value: Value, unwanted: Value) -> Value:
     return chosen(compute("if(@0 = @1, NULL, @2)", value.type, *compared, value), [value])
 
 
+@family({"greatest": "max", "least": "min"})
 def _extreme(name: str, first: Value, second: Value, *rest: Value) -> Value:
     values = comparable([value.unfolded or value for value in (first, second, *rest)], name)
     if any(value.sized for value in values):
@@ -90,6 +79,3 @@ def _extreme(name: str, first: Value, second: Value, *rest: Value) -> Value:
     kind = values[0].type
     items = combine(f"[{listed(values)}]", kind, values)
     return compute(f"if(list_count(@0) = len(@0), list_{name}(@0), NULL)", kind, items)
-
-
-FUNCTIONS.update(greatest=partial(_extreme, "max"), least=partial(_extreme, "min"))

@@ -2,31 +2,20 @@
 
 from dataclasses import replace
 from decimal import Decimal
-from functools import partial
 
 from mrjobs.sql.hive.casts import cast, expect, unify
 from mrjobs.sql.hive.constants import constant_number
-from mrjobs.sql.hive.functions.registry import FUNCTIONS, declare, function
+from mrjobs.sql.hive.functions.registry import FUNCTIONS, declare, family, function
 from mrjobs.sql.hive.operators import arithmetic, number
-from mrjobs.sql.hive.values import (
-    BIGINT,
-    DOUBLE,
-    INT,
-    MAX_PRECISION,
-    STRING,
-    Type,
-    Unsupported,
-    Value,
-    compute,
-)
+from mrjobs.sql.hive.refusals import Unsupported
+from mrjobs.sql.hive.types import BIGINT, DOUBLE, INT, STRING, decimal_of
+from mrjobs.sql.hive.values import Value, compute
 
-for _symbol in ("+", "-", "*", "/", "%", "div"):
-    FUNCTIONS[_symbol] = partial(arithmetic, _symbol)
-FUNCTIONS["mod"] = FUNCTIONS["%"]
-
+family({sign: sign for sign in ("+", "-", "*", "/", "%", "div")} | {"mod": "%"})(arithmetic)
 declare("sqrt", "if(@0 < 0, NULL, sqrt(@0))", DOUBLE, DOUBLE)
 declare("exp", "exp(@0)", DOUBLE, DOUBLE)
-declare("ln", "if(@0 <= 0, NULL, ln(@0))", DOUBLE, DOUBLE)
+declare("log ln", "if(@0 <= 0, NULL, ln(@0))", DOUBLE, DOUBLE)
+declare("log", "if(@0 <= 1 OR @1 <= 0, NULL, ln(@1) / ln(@0))", DOUBLE, DOUBLE, DOUBLE)
 declare("log10", "if(@0 <= 0, NULL, log10(@0))", DOUBLE, DOUBLE)
 declare("log2", "if(@0 <= 0, NULL, ln(@0) / ln(2))", DOUBLE, DOUBLE)
 declare("degrees", "@0 * 180 / pi()", DOUBLE, DOUBLE)
@@ -42,6 +31,7 @@ _POWER = "if(abs(@0) = 1 AND NOT isfinite(@1), 'NaN'::double, pow(@0, @1))"
 declare("pow power", _POWER, DOUBLE, DOUBLE, DOUBLE)
 declare("bin", "bin(@0)", STRING, BIGINT)
 declare("factorial", "if(@0 BETWEEN 0 AND 20, factorial(@0)::bigint, NULL)", BIGINT, INT)
+FUNCTIONS["positive"] = lambda value: number(value, "+")
 FUNCTIONS["rand"] = lambda: Value("random()", DOUBLE)
 
 
@@ -51,17 +41,8 @@ def _cbrt(value: Value) -> Value:
     value = expect(value, DOUBLE)
     root = compute("try_cast(cbrt(@0) AS float)::double", DOUBLE, value)
     refined = "@1 + @1 * ((@0 / (@1 * @1) - @1) / (@0 / (@1 * @1) + 2 * @1))"
-    return compute(
-        f"if(abs(@0) BETWEEN 1e-100 AND 1e100, {refined}, cbrt(@0))", DOUBLE, value, root
-    )
-
-
-@function("log")
-def _log(first: Value, second: Value | None = None) -> Value:
-    if not second:
-        return FUNCTIONS["ln"](first)
-    template = "if(@0 <= 1 OR @1 <= 0, NULL, ln(@1) / ln(@0))"
-    return compute(template, DOUBLE, expect(first, DOUBLE), expect(second, DOUBLE))
+    template = f"if(abs(@0) BETWEEN 1e-100 AND 1e100, {refined}, cbrt(@0))"
+    return compute(template, DOUBLE, value, root)
 
 
 @function("negative")
@@ -73,18 +54,12 @@ def _negative(value: Value) -> Value:
     return replace(negated, literal=-literal if isinstance(literal, int) else None)
 
 
-FUNCTIONS["positive"] = lambda value: number(value, "+")
-
-
+@family({"&": "@0 & @1", "|": "@0 | @1", "^": "xor(@0, @1)", "~": "~ @0"})
 def _bitwise(template: str, *operands: Value) -> Value:
     if not all(value.type.is_integer for value in operands):
         raise Unsupported("a bitwise operator on what is not a whole number")
     operands = tuple(unify(list(operands), "a bitwise operator"))
     return compute(template, operands[0].type, *operands)
-
-
-for _symbol, _template in {"&": "@0 & @1", "|": "@0 | @1", "^": "xor(@0, @1)", "~": "~ @0"}.items():
-    FUNCTIONS[_symbol] = partial(_bitwise, _template)
 
 
 @function("sign")
@@ -114,16 +89,13 @@ def _pmod(left: Value, right: Value) -> Value:
     return arithmetic("%", arithmetic("+", arithmetic("%", left, right), right), right)
 
 
+@family({"floor": "floor", "ceil": "ceil", "ceiling": "ceil"})
 def _to_whole(name: str, value: Value) -> Value:
     value = number(value, name)
     if value.type.name != "decimal":
         return cast(compute(f"{name}(@0)", DOUBLE, cast(value, DOUBLE)), BIGINT)
-    result = Type("decimal", min(value.type.precision - value.type.scale + 1, MAX_PRECISION))
+    result = decimal_of(value.type.whole_digits + 1)
     return compute(f"{name}(@0)::{result}", result, value)
-
-
-function("floor")(partial(_to_whole, "floor"))
-function("ceil", "ceiling")(partial(_to_whole, "ceil"))
 
 
 @function("round")
@@ -133,15 +105,15 @@ def _round(value: Value, places: Value | None = None) -> Value:
     if not -9 <= scale <= 20:
         raise Unsupported(f"rounding a {value.type} to {scale} places")
     if scale < 0 and value.type.name == "decimal":
-        kind = Type("decimal", min(value.type.precision - value.type.scale + 1, MAX_PRECISION))
+        kind = decimal_of(value.type.whole_digits + 1)
         return compute(f"round(trunc(@0)::hugeint, {scale})::{kind}", kind, value)
     if scale < 0:
-        exact = f"@0::varchar::decimal({MAX_PRECISION},18)" if value.type.is_floating else "@0"
+        exact = "@0::varchar::decimal(38,18)" if value.type.is_floating else "@0"
         return compute(f"round({exact}, {scale})::{value.type}", value.type, value)
     if value.type.is_integer:
         return value
     if value.type.is_floating:
-        rounded = f"@0::double::varchar::decimal({MAX_PRECISION},{scale})::varchar::{value.type}"
+        rounded = f"@0::double::varchar::decimal(38,{scale})::varchar::{value.type}"
         return compute(f"if(abs(@0) < {2**52}, {rounded}, @0)", value.type, value)
-    whole = value.type.precision - value.type.scale + (scale < value.type.scale)
-    return cast(value, Type("decimal", min(whole + scale, MAX_PRECISION), scale))
+    may_carry = scale < value.type.scale
+    return cast(value, decimal_of(value.type.whole_digits + may_carry, scale))

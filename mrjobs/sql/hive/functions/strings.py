@@ -1,53 +1,36 @@
 """Functions of strings."""
 
 from dataclasses import replace
-from functools import partial
 
 from mrjobs.sql.hive import patterns
-from mrjobs.sql.hive.casts import cast, chosen, expect
+from mrjobs.sql.hive.casts import cast, chosen, expect, refuse_chars
 from mrjobs.sql.hive.constants import constant_number, constant_text
 from mrjobs.sql.hive.functions.collections import array
-from mrjobs.sql.hive.functions.registry import FUNCTIONS, declare, function
-from mrjobs.sql.hive.values import (
-    BIGINT,
-    BOOLEAN,
-    INT,
-    STRING,
-    STRINGS,
-    VOID,
-    Type,
-    Unsupported,
-    Value,
-    combine,
-    compute,
-    refuse_value,
-    text_constant,
-)
+from mrjobs.sql.hive.functions.registry import declare, family, function
+from mrjobs.sql.hive.refusals import Unsupported, refuse_value
+from mrjobs.sql.hive.types import BIGINT, BOOLEAN, INT, STRING, STRINGS, VOID, Type
+from mrjobs.sql.hive.values import Value, combine, compute, text_constant
 
 # Letters whose case Java and DuckDB change alike. ß, İ and Σ are among those they do not.
 _PLAIN_LETTERS = r"A-Za-zÀ-Þà-įĲ-ňŊ-žА-яЁёЄєІіЇїҐґ"
 _CASED = r"\p{Lu}\p{Ll}\p{Lt}\p{Nl}\x{345}\x{24b6}-\x{24e9}"
 
 
-def _basic_plane(template: str) -> str:
+def _basic_plane(template: str, text: str = "@0") -> str:
     """Java counts an emoji as two characters, and may cut it in half."""
-    wide = r"strlen(@0) <> length(@0) AND regexp_matches(@0, '[\x{10000}-\x{10ffff}]')"
-    return f"if({wide}, {refuse_value('counting characters in')}, {template})"
+    emoji = r"'[\x{10000}-\x{10ffff}]'"
+    wide = f"strlen({text}) <> length({text}) AND regexp_matches({text}, {emoji})"
+    return f"if({wide}, {refuse_value('counting characters in', text)}, {template})"
 
 
+@family({"upper": "upper", "ucase": "upper", "lower": "lower", "lcase": "lower"})
 def _change_case(name: str, text: Value) -> Value:
     rest = f"regexp_replace(@0, '[{_PLAIN_LETTERS}ß]', '', 'g')"
     odd = f"strlen(@0) <> length(@0) AND regexp_matches({rest}, '[{_CASED}]')"
     changed = "upper(replace(@0, 'ß', 'SS'))" if name == "upper" else "lower(@0)"
     template = f"if({odd}, {refuse_value(name + ' of')}, {changed})"
-    _refuse_chars(text)
+    refuse_chars(text)
     return chosen(compute(template, STRING, expect(text, STRING)), [text])
-
-
-def _refuse_chars(*texts: Value) -> None:
-    """Whether Hive pads the result depends on its plan."""
-    if all(text.is_char for text in texts):
-        raise Unsupported("a char", "Cast it to string.")
 
 
 def _only_string(text: Value) -> Value:
@@ -57,11 +40,10 @@ def _only_string(text: Value) -> Value:
 
 
 def ascii_only(what: str, template: str, text: str = "@0") -> str:
+    """The template, made to refuse text beyond ASCII."""
     return f"if(strlen({text}) <> length({text}), {refuse_value(what + ' of', text)}, {template})"
 
 
-function("upper", "ucase")(partial(_change_case, "upper"))
-function("lower", "lcase")(partial(_change_case, "lower"))
 declare("trim", "trim(@0, ' ')", STRING, STRING)
 declare("ltrim", "ltrim(@0, ' ')", STRING, STRING)
 declare("rtrim", "rtrim(@0, ' ')", STRING, STRING)
@@ -90,17 +72,16 @@ _BEFORE = f"""CASE WHEN @0 || @1 IS NULL OR @2 IS NULL THEN NULL WHEN @1 = '' OR
     WHEN length(@1) > 1 THEN {refuse_value("substring_index with the long delimiter", "@1")}
     ELSE list_reduce({_PARTS}, lambda done, part: done || @1 || part) END"""
 declare("substring_index", _BEFORE, STRING, STRING, STRING, INT)
-
-
-@function("locate")
-def _locate(wanted: Value, text: Value, start: Value | None = None) -> Value:
-    if not start:
-        return FUNCTIONS["instr"](text, wanted)
-    template = f"""CASE WHEN @0 || @1 IS NULL THEN NULL WHEN coalesce(@2, 0) < 1 THEN 0
-        WHEN @1 = '' THEN {refuse_value("locating", "@1")}
-        ELSE coalesce(nullif(instr(@0[@2:], @1), 0) + @2 - 1, 0)::int END"""
-    arguments = expect(text, STRING), expect(wanted, STRING), expect(start, INT)
-    return compute(_basic_plane(template), INT, *arguments)
+declare("locate", "instr(@1, @0)::int", INT, STRING, STRING)
+_FROM = f"""CASE WHEN @0 || @1 IS NULL THEN NULL WHEN coalesce(@2, 0) < 1 THEN 0
+    WHEN @0 = '' THEN {refuse_value("locating")}
+    ELSE coalesce(nullif(instr(@1[@2:], @0), 0) + @2 - 1, 0)::int END"""
+declare("locate", _basic_plane(_FROM, "@1"), INT, STRING, STRING, INT)
+_SUBSTRING = _basic_plane("""CASE WHEN @0 IS NULL OR @1 IS NULL OR @2 IS NULL THEN NULL
+    WHEN @2 <= 0 OR abs(@1::bigint) > length(@0) THEN ''
+    ELSE substr(@0, if(@1 = 0, 1, @1), @2) END""")
+declare("substr substring", _SUBSTRING, STRING, STRING, INT, INT)
+declare("substr substring", _SUBSTRING.replace("@2", str(2**31 - 1)), STRING, STRING, INT)
 
 
 @function("elt")
@@ -129,7 +110,8 @@ def _sha2(text: Value, bits: Value) -> Value:
 def _concat(first: Value, *rest: Value) -> Value:
     parts = [cast(part, STRING) for part in (first, *rest)]
     joined = combine(f"({' || '.join(part.sql for part in parts)})", STRING, parts)
-    _refuse_chars(*parts)
+    if all(part.is_char for part in parts):
+        refuse_chars(*parts)
     sizes = [part.sized.precision if part.sized else 2**16 for part in parts]
     return replace(joined, sized=Type("varchar", sum(sizes)) if sum(sizes) < 2**16 else None)
 
@@ -150,16 +132,7 @@ def _concat_ws(separator: Value, first: Value, *rest: Value) -> Value:
     return compute(template, STRING, cast(separator, STRING), parts)
 
 
-@function("substr", "substring")
-def _substr(text: Value, start: Value, length: Value | None = None) -> Value:
-    length = length or Value(str(2**31 - 1), INT, constant=True)
-    template = """CASE WHEN @0 IS NULL OR @1 IS NULL OR @2 IS NULL THEN NULL
-        WHEN @2 <= 0 OR abs(@1::bigint) > length(@0) THEN ''
-        ELSE substr(@0, if(@1 = 0, 1, @1), @2) END"""
-    arguments = expect(text, STRING), expect(start, INT), expect(length, INT)
-    return compute(_basic_plane(template), STRING, *arguments)
-
-
+@family({"lpad": "lpad", "rpad": "rpad"})
 def _pad(name: str, text: Value, length: Value, padding: Value) -> Value:
     if constant_number(length, "a length") < 0 or not constant_text(padding, "padding"):
         raise Unsupported("a negative length or empty padding")
@@ -167,9 +140,6 @@ def _pad(name: str, text: Value, length: Value, padding: Value) -> Value:
         raise Unsupported("padding with an emoji")
     arguments = expect(text, STRING), expect(length, INT), padding
     return compute(_basic_plane(f"{name}(@0, @1, @2)"), STRING, *arguments)
-
-
-FUNCTIONS.update(lpad=partial(_pad, "lpad"), rpad=partial(_pad, "rpad"))
 
 
 def _pattern(value: Value, *, may_match_nothing: bool) -> patterns.Pattern:

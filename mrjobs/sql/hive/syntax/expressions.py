@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from decimal import Decimal
 
 from mrjobs.errors import UserError
+from mrjobs.sql.hive.refusals import Unsupported
 from mrjobs.sql.hive.syntax.tokens import Tokens
 from mrjobs.sql.hive.syntax.tree import (
     Call,
@@ -17,28 +18,24 @@ from mrjobs.sql.hive.syntax.tree import (
     Subquery,
     Window,
 )
-from mrjobs.sql.hive.values import (
+from mrjobs.sql.hive.types import (
     BOOLEAN,
     DOUBLE,
     INTEGER_BITS,
     MAX_PRECISION,
-    NULL,
     Type,
-    Unsupported,
-    Value,
     array_of,
-    decimal_constant,
     map_of,
     struct_of,
-    text_constant,
-    whole_constant,
 )
+from mrjobs.sql.hive.values import NULL, Value, decimal_constant, text_constant, whole_constant
 
 # From the loosest to the tightest. IS NULL is tighter still: `a + b is null` tests b.
 _ARITHMETIC = [["|"], ["&"], ["||"], ["+", "-"], ["*", "/", "%", "div"], ["^"]]
 _LEVELS = {symbol: level for level, symbols in enumerate(_ARITHMETIC) for symbol in symbols}
 _EQUALITY = {"=": "=", "==": "=", "<>": "<>", "!=": "<>", "<=>": "<=>"}
 _EQUALITY |= {"is not distinct from": "<=>", "is distinct from": "is distinct from"}
+_TESTS = ("is null", "is not null", "is true", "is not true", "is false", "is not false")
 _UNITS = ("year", "month", "day", "hour", "minute", "second")
 _PLAIN_TYPES = {*INTEGER_BITS, "float", "double", "boolean", "string", "date", "timestamp"}
 _SPELLINGS = {"integer": "int", "numeric": "decimal", "dec": "decimal"}
@@ -51,7 +48,7 @@ class ExpressionParser(Tokens, ABC):
     def query(self) -> Query: ...
 
     def sees_query(self) -> bool:
-        return any(self.sees(f"( {word}") for word in ("select", "from", "with"))
+        return bool(self.sees("( select", "( from", "( with"))
 
     def expression(self, joined_by: str = "or") -> Expression:
         parts: list[Expression] = []
@@ -91,10 +88,8 @@ class ExpressionParser(Tokens, ABC):
 
     def _arithmetic(self, lowest: int = 0) -> Expression:
         left = self._signed()
-        for test in ("null", "true", "false"):
-            if found := self.take(f"is {test}", f"is not {test}"):
-                left = Call(found, [left])
-                break
+        if test := self.take(*_TESTS):
+            left = Call(test, [left])
         while self.peek().kind != "name" and _LEVELS.get(self.peek().text, -1) >= lowest:
             symbol = self.next().text
             left = Call(symbol, [left, self._arithmetic(_LEVELS[symbol] + 1)])
@@ -131,18 +126,8 @@ class ExpressionParser(Tokens, ABC):
             return NULL if word == "null" else Value(word, BOOLEAN, constant=True)
         if self.take("case"):
             return self._case()
-        if self.take("cast ("):
-            inside = self.expression()
-            self.expect("as")
-            cast = Cast(inside, self.type())
-            self.expect(")")
-            return cast
-        if self.take("extract ("):
-            part = self.expect(*_UNITS, "quarter", "week", "dayofweek")
-            self.expect("from")
-            call = Call("weekofyear" if part == "week" else part, [self.expression()])
-            self.expect(")")
-            return call
+        if self.sees("cast (", "extract ("):
+            return self.bracketed(self._cast if self.next().text == "cast" else self._extract)
         if self.take("interval"):
             amount = self.bracketed(self.expression) if self.sees("(") else self._literal()
             if interval := self._interval(amount):
@@ -151,16 +136,26 @@ class ExpressionParser(Tokens, ABC):
         if token.text in ("date", "timestamp") and self.peek(1).kind == "string":
             kind = self.type()
             return Cast(text_constant(self.string()), kind)
-        if self.sees("(", 1) and token.kind == "word" and token.text in _PLAIN_TYPES:
+        if self.sees("(", ahead=1) and token.kind == "word" and token.text in _PLAIN_TYPES:
             self.next()
             return Cast(self.bracketed(self.expression), Type(token.text))
-        if self.sees("(", 1):
+        if self.sees("(", ahead=1):
             return self.call()
         if word := self.take("current_date", "current_timestamp"):
             return Call(word, [])
         if token.kind not in ("word", "name"):
             raise self.mistake("a value")
         return Reference([self.name()])
+
+    def _cast(self) -> Expression:
+        value = self.expression()
+        self.expect("as")
+        return Cast(value, self.type())
+
+    def _extract(self) -> Expression:
+        part = self.expect(*_UNITS, "quarter", "week", "dayofweek")
+        self.expect("from")
+        return Call("weekofyear" if part == "week" else part, [self.expression()])
 
     def _literal(self) -> Value:
         if self.peek().kind == "number":
@@ -182,7 +177,7 @@ class ExpressionParser(Tokens, ABC):
             test = self.expression()
             self.expect("then")
             parts += [Call("=", [subject, test]) if subject else test, self.expression()]
-        parts.append(self.expression() if self.take("else") else NULL)
+        parts.append(self.after("else", self.expression) or NULL)
         self.expect("end")
         return Call("case", parts)
 
@@ -194,19 +189,16 @@ class ExpressionParser(Tokens, ABC):
         if not self.sees(")"):
             call.arguments = self.several(lambda: self.star() or self.expression())
         if call.name == "substring" and self.take("from"):  # as standard SQL and TPC-H write it
-            call.arguments += [
-                self.expression(),
-                *([self.expression()] if self.take("for") else []),
-            ]
-        if self.sees("as") or self.sees("to") or self.sees("from"):
+            call.arguments.append(self.expression())
+            call.arguments += [self.expression()] if self.take("for") else []
+        if self.sees("as", "to", "from"):
             raise Unsupported(f"the function {call.name} with {self.peek().text.upper()}")
         self.expect(")")
-        if self.take("over"):
-            call.window = self.window()
+        call.window = self.after("over", self.window)
         return call
 
     def star(self) -> Star | None:
-        if self.sees_name() and self.sees(". *", 1):
+        if self.sees_name() and self.sees(". *", ahead=1):
             star = Star(self.name())
             self.expect(". *")
             return star
@@ -215,7 +207,7 @@ class ExpressionParser(Tokens, ABC):
     def window(self) -> Window:
         if not self.take("("):
             return Window(self.name())
-        window = Window(self.name() if self.sees_name() and not self.sees("by", 1) else "")
+        window = Window(self.name() if self.sees_name() and not self.sees("by", ahead=1) else "")
         if word := self.take("partition by", "distribute by", "cluster by"):
             window.partition = self.keys()
             window.order = [Ordered(key) for key in window.partition if word == "cluster by"]
@@ -277,8 +269,7 @@ class ExpressionParser(Tokens, ABC):
             kind = self.type()
             if kind.name == "char":
                 raise Unsupported(f"a char inside {name}<>", "Use string.")
-            if self.take("comment"):
-                self.string()
+            self.after("comment", self.string)
             return label, kind
 
         self.expect("<")

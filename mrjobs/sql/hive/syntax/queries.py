@@ -4,6 +4,7 @@ import itertools
 from functools import partial
 
 from mrjobs.errors import UserError
+from mrjobs.sql.hive.refusals import Unsupported
 from mrjobs.sql.hive.syntax.expressions import ExpressionParser, unpacked
 from mrjobs.sql.hive.syntax.tree import (
     Expression,
@@ -18,7 +19,6 @@ from mrjobs.sql.hive.syntax.tree import (
     Source,
     TableName,
 )
-from mrjobs.sql.hive.values import Unsupported
 
 _JOINS = {",": "inner", "join": "inner", "inner join": "inner", "cross join": "inner"}
 _JOINS |= {f"{s}{o} join": s for s in ("left", "right", "full") for o in ("", " outer")}
@@ -28,23 +28,20 @@ _MAX_CUBE_KEYS = 10
 
 class QueryParser(ExpressionParser):
     def query(self) -> Query:
-        named = self.with_clause()
-        query = self.query_from(self.source() if self.take("from") else None)
-        query.named = named
-        return query
+        return self.query_after(self.with_clause(), self.after("from", self.source))
 
     def with_clause(self) -> dict[str, Query]:
         query = partial(self.bracketed, self.query)
         return self.pairs(self.name, "as", query) if self.take("with") else {}
 
-    def query_from(self, source: Source | None) -> Query:
-        """`source` is given where FROM came before SELECT."""
+    def query_after(self, named: dict[str, Query], source: Source | None) -> Query:
+        """The rest of a query, given its WITH clause, and its FROM if that came before SELECT."""
         body: Select | SetOperation | Query = self._term(source)
         while word := self.take("union", "intersect", "except", "minus"):
             operator = word.replace("minus", "except") + f" {self.take('all', 'distinct')}"
-            right = self._term(self.source() if self.take("from") else None)
+            right = self._term(self.after("from", self.source))
             body = SetOperation(operator.upper().removesuffix("DISTINCT").strip(), body, right)
-        query = Query(body)
+        query = Query(body, named)
         if self.take("order by"):
             query.order = self.several(self.ordered)
         elif self.take("cluster by"):
@@ -70,10 +67,10 @@ class QueryParser(ExpressionParser):
         select = Select(self.several(self._item), distinct, source)
         if self.take("from") if not source else self.sees("lateral view"):
             select.source = self._lateral_views(source) if source else self.source()
-        select.where = self.expression() if self.take("where") else None
+        select.where = self.after("where", self.expression)
         if self.take("group by"):
             self._group(select)
-        select.having = self.expression() if self.take("having") else None
+        select.having = self.after("having", self.expression)
         if self.take("window"):
             select.windows = self.pairs(self.name, "as", self.window)
         return select
@@ -90,12 +87,12 @@ class QueryParser(ExpressionParser):
     def _alias(self) -> str:
         if self.take("as"):
             return self.name()
-        starts_clause = self.sees("by", 1) or self.sees("except") or self.sees("minus")
-        starts_clause |= self.sees("limit") and self.peek(1).kind == "number"
+        starts_limit = self.sees("limit") and self.peek(1).kind == "number"
+        starts_clause = starts_limit or self.sees("by", ahead=1) or self.sees("except", "minus")
         if self.sees_name() and not starts_clause:
             return self.name()
         # A reserved word that ends an item was meant as its name.
-        return self.name() if self.peek().kind == "word" and self.sees(",", 1) else ""
+        return self.name() if self.peek().kind == "word" and self.sees(",", ahead=1) else ""
 
     def _group(self, select: Select) -> None:
         kind = self.take("rollup", "cube")
@@ -122,9 +119,8 @@ class QueryParser(ExpressionParser):
         source = self._lateral_views(self._table())
         while words := self.take(*_JOINS):
             source = Join(source, self._lateral_views(self._table()), _JOINS[words])
-            if self.take("on"):
-                source.on = self.expression()
-            elif self.take("using"):
+            source.on = self.after("on", self.expression)
+            if not source.on and self.take("using"):
                 source.using = self.bracketed_list(self.name)
         return source
 
@@ -136,36 +132,37 @@ class QueryParser(ExpressionParser):
             if self.sees("("):
                 raise Unsupported(f"`{name}(...)` in FROM")
             return Named(name, self._table_alias() or name.table, sample)
-        start = self.position
-        if not self._opens_query():
+        if self._opens_a_join():
             return self.bracketed(self.source)
-        try:
-            query = self.bracketed(self.query)
-        except UserError:
-            self.position = start
-            if self.sees_query():
-                self.bracketed(self.query)
-            return self.bracketed(self.source)  # ((select ...) a join b)
+        query = self.bracketed(self.query)
         if alias := self._table_alias():
             return Named(query, alias)
         raise UserError("Hive needs a name after a subquery in FROM: (select ...) t.")
 
+    def _opens_a_join(self) -> bool:
+        """Whether a bracket holds tables, as in `((select ...) a join b)`, and not one query."""
+        start = self.position
+        if self.sees_query():
+            return False
+        try:
+            self.bracketed(self.query)
+            return False
+        except UserError:
+            return True
+        finally:
+            self.position = start
+
     def _sample(self) -> int:
-        if not self.sees("rows", 1):
+        if not self.sees("rows", ahead=1):
             raise Unsupported("TABLESAMPLE of buckets, bytes or a percentage", "Use (100 ROWS).")
         count = self.whole_number()
         self.expect("rows")
         return count
 
-    def _opens_query(self) -> bool:
-        depth = next(i for i in itertools.count() if not self.sees("(", i))
-        return any(self.sees(word, depth) for word in ("select", "from", "with"))
-
     def _table_alias(self) -> str:
-        for word in ("natural", "anti", "semi"):
-            # Hive would take the word as the table's alias, and make an inner join.
-            if self.sees(f"{word} join") or self.sees(f"left {word} join") and word != "semi":
-                raise Unsupported(f"{word.upper()} JOIN", "Hive 3 has none. Use ON or NOT EXISTS.")
+        # Hive would take the first word as the table's alias, and make an inner join.
+        if words := self.sees("natural join", "anti join", "semi join", "left anti join"):
+            raise Unsupported(words.upper(), "Hive 3 has none. Use ON or NOT EXISTS.")
         return self._alias()
 
     def _lateral_views(self, source: Source) -> Source:

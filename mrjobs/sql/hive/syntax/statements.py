@@ -1,15 +1,17 @@
-"""Parses one statement."""
+"""Parses the clauses that statements are made of: columns, storage, partitions and inserts."""
 
 import re
+from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 from mrjobs.errors import UserError
-from mrjobs.sql.hive.syntax import commands
-from mrjobs.sql.hive.syntax.commands import LAZY_SIMPLE, Definition, Insert, PartitionSpec, Storage
+from mrjobs.sql.hive.refusals import Unsupported
 from mrjobs.sql.hive.syntax.queries import QueryParser
-from mrjobs.sql.hive.syntax.tree import Query, Source
-from mrjobs.sql.hive.values import Column, Unsupported
+from mrjobs.sql.hive.syntax.tree import Expression, Query, Source, TableName
+from mrjobs.sql.hive.values import Column
 
+LAZY_SIMPLE = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"
 _DELIMITERS = {
     "fields terminated by": "field.delim",
     "escaped by": "escape.delim",
@@ -23,202 +25,126 @@ _INPUT_FORMATS = {
     "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat": "parquet",
     "org.apache.hadoop.hive.ql.io.orc.OrcInputFormat": "orc",
 }
-_OUTPUT_FORMATS = r"org\.apache\.hadoop\.hive\.ql\.io\.(Hive)?IgnoreKeyTextOutputFormat"
-_OUTPUT_FORMATS += (
-    r"|org\.apache\.hadoop\.hive\.ql\.io\.(parquet\.MapredParquet|orc\.Orc)OutputFormat"
-)
-_OTHERS = """add alter analyze commit create delete desc describe dfs drop explain export grant
-    import list lock merge msck reload reset revoke rollback set show source start unlock update"""
+_WRITERS = r"(Hive)?IgnoreKeyText|parquet\.MapredParquet|orc\.Orc"
+_OUTPUT_FORMATS = rf"org\.apache\.hadoop\.hive\.ql\.io\.({_WRITERS})OutputFormat"
+
+# Each column's value as it was written, or None where the rows give it.
+PartitionSpec = dict[str, str | None]
 
 
-def parse(statement: str) -> object:
-    """Parse a statement into a Query, a list of Inserts, or one of the classes in `commands`."""
-    if plain := re.fullmatch(r"!\s*echo((?: +(?!-[neE]+\b)[\w.,:/=+%@-]+)*)", statement):
-        return commands.Echo(" ".join(plain[1].split()))
-    parser = _StatementParser(statement)
-    parsed = parser.any_statement()
-    parser.finish()
-    return parsed
+@dataclass
+class Storage:
+    """ROW FORMAT and STORED AS, or STORED BY."""
+
+    serde: str = ""
+    properties: dict[str, str] = field(default_factory=dict)
+    stored_as: str = ""
+    handler: str = ""
+
+    @property
+    def file_format(self) -> str:
+        return self.stored_as or "textfile"
 
 
-def parse_heading(heading: str) -> tuple[str, list[Column]]:
-    """The name and columns in the `name(column type, ...)` of --table."""
-    parser = _StatementParser(heading)
-    name, columns = parser.name(), parser.columns()
-    parser.finish()
-    return name, columns
+@dataclass
+class Definition:
+    """What CREATE TABLE says of a table."""
+
+    name: TableName
+    columns: list[Column] = field(default_factory=list)
+    partitioned_by: list[Column] = field(default_factory=list)
+    storage: Storage = field(default_factory=Storage)
+    location: str | None = None
+    properties: dict[str, str] = field(default_factory=dict)
+    external: bool = False
+    temporary: bool = False
+    bucketed: bool = False
 
 
-class _StatementParser(QueryParser):
-    def any_statement(self) -> object:
-        if self.take("create database", "create schema"):
-            if_absent = bool(self.take("if not exists"))
-            created = commands.CreateDatabase(self.name(), if_absent)
-            self._after("comment")
-            if self.sees("location"):
-                raise Unsupported("a database's LOCATION", "Use --warehouse, or external tables.")
-            self._pairs("with dbproperties")
-            return created
-        if self.take("drop database", "drop schema"):
-            self.take("if exists")  # Hive ignores a missing database either way
-            return commands.DropDatabase(self.name(), self.take("cascade", "restrict") == "cascade")
-        if self.take("use"):
-            return commands.Use(self.name())
-        if words := self.take("create view", "create or replace view"):
-            return self._create_view(replace="replace" in words)
-        kinds = [f"create {t} {e} table" for t in ("", "temporary") for e in ("", "external")]
-        if words := self.take(*kinds):
-            return self._create_table("temporary" in words, "external" in words)
-        if words := self.take("drop table", "drop view"):
-            self.take("if exists")  # Hive ignores a missing table either way
-            dropped = commands.Drop(words.split()[1], self.table_name())
-            self.take("purge")
-            return dropped
-        if self.take("load data"):
-            is_local = bool(self.take("local"))
-            self.expect("inpath")
-            source, overwrite = self.string(), bool(self.take("overwrite"))
-            self.expect("into table")
-            return commands.Load(source, is_local, self.table_name(), overwrite, self._partition())
-        if self.take("truncate table"):
-            return commands.Truncate(self.table_name(), self._partition())
-        if self.take("msck repair table"):
-            return commands.Repair(self.table_name())
-        if self.take("analyze table"):
-            analyzed = commands.Analyze(self.table_name())
-            self._partition()
-            self.expect("compute statistics")
-            if self.take("noscan", "for columns") and self.sees_name():
-                self.several(self.name)
-            return analyzed
-        if self.take("alter table"):
-            return self._alter()
-        if word := self.take("update", "delete from"):
-            return self._rewrite(word == "update")
-        return self._listing() or self._query_or_inserts()
+class Directory(NamedTuple):
+    location: str
+    storage: Storage
 
-    def _rewrite(self, is_update: bool) -> commands.Rewrite:
-        name = self.table_name()
-        is_set = is_update and self.expect("set")
-        values = self.pairs(self.name, "=", self.expression) if is_set else {}
-        return commands.Rewrite(name, values, self.expression() if self.take("where") else None)
 
-    def _listing(self) -> commands.Show | commands.Describe | None:
-        if words := self.take("show databases", "show schemas", "show tables", "show views"):
-            database = self.name() if self.take("in", "from") else ""
-            pattern = self.string() if self.take("like") or self.peek().kind == "string" else "*"
-            kind = words.split()[1].replace("schemas", "databases")
-            return commands.Show(kind, database, pattern)
-        if words := self.take("show partitions", "show columns in", "show columns from"):
-            return commands.Describe(words.split()[1], self.table_name(), self._partition())
-        if self.peek(2).kind != "end" and self.take("describe formatted", "desc formatted"):
-            return commands.Describe("formatted", self.table_name(), {})
-        is_plain = self.peek(2).kind == "end" or self.sees(".", 2) and self.peek(4).kind == "end"
-        if is_plain and self.take("describe", "desc"):
-            return commands.Describe("describe", self.table_name(), {})
-        return None
+class Insert(NamedTuple):
+    target: TableName | Directory
+    rows: Query | list[list[Expression]]
+    overwrite: bool
+    partition: PartitionSpec
+    columns: list[str]
 
-    def _query_or_inserts(self) -> Query | list[Insert]:
-        if self.sees("!"):
-            raise Unsupported("a shell command other than !echo of plain words")
-        if self.peek().text in _OTHERS.split():
-            words = self.statement.split()[: 3 if self.peek().text in ("show", "create") else 2]
-            raise Unsupported(f"`{' '.join(words)[:60]}`")
-        named = self.with_clause()
-        source = self.source() if self.take("from") else None
-        if not self.sees("insert"):
-            query = self.query_from(source)
-            query.named = named
-            return query
-        inserts = [self._insert(source, named)]
-        while source and self.sees("insert"):
-            inserts.append(self._insert(source, named))
-        return inserts
 
-    def _insert(self, source: Source | None, named: dict[str, Query]) -> Insert:
-        self.expect("insert")
+class StatementParser(QueryParser):
+    def unsupported(self) -> Unsupported:
+        """The error for a kind of statement that is not here, which its first words name."""
+        words = self.statement.split()
+        count = 3 if words[0].lower() in ("show", "create") else 2
+        return Unsupported(f"`{' '.join(words[:count])[:60]}`")
+
+    def query_or_inserts(self) -> Query | list[Insert]:
+        """The rest of the statement. Both kinds may start with WITH and FROM."""
+        named, source = self.with_clause(), self.after("from", self.source)
+        inserts: list[Insert] = []
+        while (source or not inserts) and self.take("insert"):
+            inserts.append(self._insert(named, source))
+        return inserts or self.query_after(named, source)
+
+    def _insert(self, named: dict[str, Query], source: Source | None) -> Insert:
         if self.take("overwrite directory", "overwrite local directory"):
-            directory = commands.Directory(self.string(), self._storage())
-            insert = Insert(directory, True, {}, [], [])
-        else:
-            overwrite = self.expect("overwrite table", "into table", "into") == "overwrite table"
-            insert = Insert(self.table_name(), overwrite, self._partition(), [], [])
-            self.refuse("if not exists")
-            if self.sees("(") and self.sees_name(1):
-                insert.columns = self.bracketed_list(self.name)
+            directory = Directory(self.string(), self.storage())
+            return Insert(directory, self.query_after(named, source), True, {}, [])
+        overwrite = self.expect("overwrite table", "into table", "into") == "overwrite table"
+        name, partition = self.table_name(), self.partition()
+        self.refuse("if not exists")
+        columns = self.bracketed_list(self.name) if self.sees("(") and self.sees_name(1) else []
+        if self.sees("with"):
+            raise UserError("Hive wants WITH before INSERT, not after it.")
         if not source and self.take("values"):
-            insert.rows = self.several(lambda: self.bracketed_list(self.expression))
-        else:
-            if self.sees("with"):
-                raise UserError("Hive wants WITH before INSERT, not after it.")
-            insert.rows = self.query_from(source)
-            insert.rows.named = named
-        return insert
+            rows = self.several(lambda: self.bracketed_list(self.expression))
+            return Insert(name, rows, overwrite, partition, columns)
+        return Insert(name, self.query_after(named, source), overwrite, partition, columns)
 
-    def _create_view(self, replace: bool) -> commands.CreateView:
-        def column() -> str:
-            name = self.name()
-            self._after("comment")
-            return name
-
-        if_absent, name = bool(self.take("if not exists")), self.table_name()
-        columns = self.bracketed_list(column) if self.sees("(") else []
-        self._after("comment")
-        properties = self._pairs("tblproperties")
-        self.expect("as")
-        text = self.statement[self.peek().start :]
-        return commands.CreateView(
-            name, columns, properties, self.query(), text, if_absent, replace
-        )
-
-    def _create_table(self, temporary: bool, external: bool) -> commands.CreateTable:
-        if_absent = bool(self.take("if not exists"))
-        table = Definition(self.table_name(), external=external, temporary=temporary)
-        create = commands.CreateTable(table, if_absent)
-        if self.take("like"):
-            create.like = self.table_name()
-        elif self.sees("("):
-            table.columns = self.columns()
-        self._after("comment")
-        if self.take("partitioned by"):
-            table.partitioned_by = self.columns()
+    def definition(self, name: TableName) -> Definition:
+        """The clauses of CREATE TABLE from the columns to the properties."""
+        table = Definition(name, self.columns() if self.sees("(") else [])
+        self.after("comment", self.string)
+        table.partitioned_by = self.after("partitioned by", self.columns) or []
         if self.take("clustered by"):
             self.bracketed_list(self.name)
-            if self.take("sorted by"):
-                self.bracketed_list(self.ordered)
+            self.after("sorted by", partial(self.bracketed_list, self.ordered))
             self.expect("into")
             table.bucketed = bool(self.whole_number() and self.expect("buckets"))
         self.refuse("skewed by")
-        table.storage = self._storage()
-        table.location = self._after("location")
-        table.properties = self._pairs("tblproperties")
-        if self.take("as"):
-            create.query = self.query()
-        return create
+        table.storage = self.storage()
+        table.location = self.after("location", self.string)
+        table.properties = self.properties("tblproperties")
+        return table
 
     def columns(self) -> list[Column]:
-        return self.bracketed_list(self._column)
+        return self.bracketed_list(self.column)
 
-    def _column(self) -> Column:
+    def column(self) -> Column:
         self.refuse("primary key", "foreign key", "constraint")
         name = self.name()
-        if self.sees(",") or self.sees(")"):
+        if self.sees(",", ")"):
             raise UserError(f"the column {name} needs a type, such as string or bigint.")
         kind = self.type()
         self.refuse("not null", "primary key", "default", "unique", "check", "references")
-        return Column(name, kind, self._after("comment") or "")
+        return Column(name, kind, self.after("comment", self.string) or "")
 
-    def _storage(self) -> Storage:
+    def storage(self) -> Storage:
         storage = Storage()
         if self.take("row format delimited"):
             storage.serde = LAZY_SIMPLE
             for clause, name in _DELIMITERS.items():
-                if (value := self._after(clause)) is not None:
-                    storage.properties[name] = value
+                if self.take(clause):
+                    storage.properties[name] = self.string()
         elif self.take("row format serde"):
-            storage.serde, storage.properties = self.string(), self._pairs("with serdeproperties")
+            storage.serde = self.string()
+            storage.properties = self.properties("with serdeproperties")
         if self.take("stored by"):
-            storage.handler, storage.properties = self.string(), self._pairs("with serdeproperties")
+            storage.handler = self.string()
+            storage.properties = self.properties("with serdeproperties")
         elif self.take("stored as inputformat"):
             reader = self.string()
             writer = self.expect("outputformat") and self.string()
@@ -229,52 +155,22 @@ class _StatementParser(QueryParser):
             storage.stored_as = self.name().replace("parquetfile", "parquet")
         return storage
 
-    def _alter(self) -> object:
-        name = self.table_name()
-        if words := self.take("add columns", "replace columns"):
-            return commands.Alter(name, added=self.columns(), replaces_columns="replace" in words)
-        if self.take("change column", "change"):
-            old_name, column = self.name(), self._column()
-            after = "" if self.take("first") else self.name() if self.take("after") else None
-            return commands.Alter(name, changed=commands.ChangedColumn(old_name, column, after))
-        if location := self._after("set location"):
-            return commands.Alter(name, location=location)
-        if self.take("rename to"):
-            return commands.Alter(name, new_name=self.table_name())
-        if properties := self._pairs("set tblproperties"):
-            return commands.Alter(name, properties=properties)
-        if properties := self._pairs("set serdeproperties"):
-            return commands.Alter(name, serde_properties=properties)
-        if self.take("recover partitions"):  # EMR's spelling of MSCK REPAIR
-            return commands.Repair(name)
-        if self.sees("add partition") or self.sees("add if not exists partition"):
-            added = commands.AddPartitions(name, [], self.take("add if not exists", "add") != "add")
-            while self.sees("partition"):
-                added.partitions.append((self._partition(), self._after("location")))
-            return added
-        if self.sees("drop partition") or self.sees("drop if exists partition"):
-            self.take("drop if exists", "drop")
-            dropped = commands.DropPartitions(name, self.several(self._partition))
-            self.take("purge")
-            return dropped
-        raise Unsupported(f"`alter table ... {self.peek().text} {self.peek(1).text[:30]}`")
+    def partition(self) -> PartitionSpec:
+        """The PARTITION clause, if one comes next."""
 
-    def _partition(self) -> PartitionSpec:
         def entry() -> tuple[str, str | None]:
             name = self.name()
-            if self.peek().text in ("<", ">", "<=", ">=", "<>", "!="):
+            if self.sees("<", ">", "<=", ">=", "<>", "!="):
                 raise Unsupported("a range of partitions")
-            if not self.take("="):
+            if not self.take("= date", "="):
                 return name, None
-            self.take("date")
-            is_bare = self.peek().kind == "number" or self.sees("true") or self.sees("false")
+            is_bare = self.peek().kind == "number" or self.sees("true", "false")
             return name, self.next().text if is_bare else self.string()
 
         return dict(self.bracketed_list(entry)) if self.take("partition") else {}
 
-    def _after(self, phrase: str) -> str | None:
-        return self.string() if self.take(phrase) else None
-
-    def _pairs(self, phrase: str) -> dict[str, str]:
-        texts = partial(self.pairs, self.string, "=", self.string)
-        return self.bracketed(texts) if self.take(phrase) else {}
+    def properties(self, phrase: str = "") -> dict[str, str]:
+        """A list such as `('a' = 'b')`. Given the phrase that stands before it, it is optional."""
+        if phrase and not self.take(phrase):
+            return {}
+        return self.bracketed(partial(self.pairs, self.string, "=", self.string))

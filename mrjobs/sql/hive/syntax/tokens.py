@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 from mrjobs.errors import UserError
-from mrjobs.sql.hive.values import USE_HIVE, Unsupported
+from mrjobs.sql.hive.refusals import USE_HIVE, Unsupported
 
 T = TypeVar("T")
 
@@ -45,6 +45,8 @@ class Token(NamedTuple):
 
 
 class Tokens:
+    """A statement's tokens, and how far they have been read."""
+
     def __init__(self, statement: str) -> None:
         self.statement = statement
         self.position = 0
@@ -53,6 +55,7 @@ class Tokens:
             kind = str(found.lastgroup)
             text = found[kind].lower() if kind in ("word", "name") else found[kind]
             self._tokens.append(Token(kind, text, found.start(kind) - (kind == "name")))
+        self._words = [t.text if t.kind in ("word", "symbol") else "" for t in self._tokens]
 
     def peek(self, ahead: int = 0) -> Token:
         if self.position + ahead < len(self._tokens):
@@ -63,21 +66,19 @@ class Tokens:
         self.position += 1
         return self.peek(-1)
 
-    def sees(self, phrase: str, ahead: int = 0) -> bool:
-        """Whether these words or symbols come next."""
-        for i, word in enumerate(phrase.split(), ahead):
-            token = self.peek(i)
-            if token.text != word or token.kind not in ("word", "symbol"):
-                return False
-        return True
-
-    def take(self, *phrases: str) -> str:
-        """Pass the first phrase that comes next, and give it; or give ''."""
+    def sees(self, *phrases: str, ahead: int = 0) -> str:
+        """The first of these phrases of words or symbols that comes next, or ''."""
         for phrase in phrases:
-            if self.sees(phrase):
-                self.position += len(phrase.split())
+            words, start = phrase.split(), self.position + ahead
+            if self._words[start : start + len(words)] == words:
                 return phrase
         return ""
+
+    def take(self, *phrases: str) -> str:
+        """As `sees`, and move past the phrase."""
+        found = self.sees(*phrases)
+        self.position += len(found.split())
+        return found
 
     def expect(self, *phrases: str) -> str:
         if found := self.take(*phrases):
@@ -110,6 +111,10 @@ class Tokens:
         if self.peek().kind != "number" or not self.peek().text.isdigit():
             raise self.mistake("a whole number")
         return int(self.next().text)
+
+    def after(self, phrase: str, read: Callable[[], T]) -> T | None:
+        """Read an optional clause that starts with `phrase`."""
+        return read() if self.take(phrase) else None
 
     def several(self, read: Callable[[], T]) -> list[T]:
         items = [read()]
@@ -159,8 +164,3 @@ def unescape(literal: str) -> str:
     text = re.sub(r"(?s)\\(?:u([0-9a-fA-F]{4})|([01][0-7]{2})|(.))", character, literal)
     # An emoji is escaped as two halves.
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def literal(text: str) -> str:
-    """Text in Hive's quotes."""
-    return "'" + re.sub(r"[\x00-\x1f\\';$]", lambda found: f"\\{ord(found[0]):03o}", text) + "'"

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from mrjobs.sql.hive.values import Type, Value
+from mrjobs.sql.hive.types import Type
+from mrjobs.sql.hive.values import Value
 
 
 class Node:

@@ -10,22 +10,9 @@ from pathlib import Path
 from mrjobs.errors import UserError
 from mrjobs.sql.engine import path_list
 from mrjobs.sql.hive import nested, patterns, text
-from mrjobs.sql.hive.values import (
-    BOOLEAN,
-    STRING,
-    TIMESTAMP,
-    Column,
-    Relation,
-    Type,
-    Unsupported,
-    Value,
-    array_of,
-    compute,
-    fill,
-    quote,
-    refuse_value,
-    select_list,
-)
+from mrjobs.sql.hive.refusals import Unsupported, refuse_value
+from mrjobs.sql.hive.types import BOOLEAN, STRING, TIMESTAMP, Type, array_of
+from mrjobs.sql.hive.values import Column, Relation, Value, compute, fill, quote, select_list
 from mrjobs.sql.tables.folders import shown
 from mrjobs.sql.tables.serdes.delimited import as_field
 from mrjobs.sql.tables.serdes.lines import LineSerDe
@@ -48,20 +35,14 @@ class DecodedSerDe(LineSerDe):
         template = f"if(@1 IS NULL AND isfinite(try_cast(@0 AS double)), {refusal}, @1)"
         return compute(template, kind, cell, value)
 
-    def stage(self, file: File, target: Path, enough: int | None) -> int:
-        count = 0
-        with target.open("w", encoding="utf-8") as output:
-            for block in self.blocks(file, enough):
-                rows: list[Sequence[object]] = []
-                try:
-                    for line in block.split("\n")[:-1]:
-                        rows.append(self.decode(line))
-                except ValueError as error:
-                    line_number = self.header_lines + count + len(rows) + 1
-                    raise UserError(f"{shown(file)}, line {line_number}: {error}") from None
-                output.write(by_column(rows))
-                count += len(rows)
-        return count
+    def staged(self, block: str, file: File, first_line: int) -> str:
+        rows = []
+        for number, line in enumerate(block.split("\n")[:-1], first_line):
+            try:
+                rows.append(self.decode(line))
+            except ValueError as error:
+                raise UserError(f"{shown(file)}, line {number}: {error}") from None
+        return by_column(rows)
 
     def query(self, staged: list[Path]) -> str:
         return from_columns(staged, self.columns, self.convert)
@@ -92,6 +73,8 @@ def _as_text(kind: Type) -> Type:
 class Regex(DecodedSerDe):
     """RegexSerDe: a group for each column. A line that does not match is a row of NULLs."""
 
+    only_reads = True
+
     def __init__(self, columns: list[Column], properties: dict[str, str]) -> None:
         super().__init__(columns, properties)
         properties.pop("output.format.string", "")
@@ -114,12 +97,6 @@ class Regex(DecodedSerDe):
             return compute("lower(@0) = 'true'", kind, cell)
         return super().convert(cell, kind)
 
-    def check_write(self, table: str) -> None:
-        raise UserError(f"{table} has RegexSerDe, which only reads.")
-
-    def lines(self, rows: Relation) -> str:
-        raise NotImplementedError
-
 
 class OpenCsv(DecodedSerDe):
     """OpenCSVSerde. Every column is a string, whatever it was declared as, and a row is a line."""
@@ -139,17 +116,14 @@ class OpenCsv(DecodedSerDe):
         self._cell = re.compile(f"{cell}{separator}")
 
     def decode(self, line: str) -> Sequence[object]:
-        cells: list[str | None]
-        if not line:
-            cells = []
-        elif self._quote not in line and self._escape not in line:
-            cells = [*line.split(self.separator)]
+        if self._quote not in line and self._escape not in line:
+            cells = line.split(self.separator) if line else []
         elif self._quote * 2 not in line and self._well_formed.fullmatch(line):
             cells = [a or b for a, b in self._cell.findall(line + self.separator)]
         else:
-            cells = [*self._by_character(line)]
+            cells = self._by_character(line)
         width = len(self.columns)
-        return cells[:width] + [None] * (width - len(cells))
+        return [*cells[:width], *[None] * (width - len(cells))]
 
     def _by_character(self, line: str) -> list[str]:
         """The rules of opencsv 2.3 for escapes, and for quotes in odd places."""

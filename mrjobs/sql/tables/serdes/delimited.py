@@ -6,20 +6,18 @@ import re
 from pathlib import Path
 
 from mrjobs.errors import UserError
-from mrjobs.sql.engine import MAX_LINE_BYTES, text_reader
+from mrjobs.sql.engine import MAX_LINE_BYTES, lines_of, text_reader
 from mrjobs.sql.hive import nested, text
+from mrjobs.sql.hive.refusals import Unsupported, refuse_value
+from mrjobs.sql.hive.types import STRING, STRINGS, Type
 from mrjobs.sql.hive.values import (
-    STRING,
-    STRINGS,
     Column,
     Relation,
-    Type,
-    Unsupported,
     Value,
     compute,
     fill,
+    listed,
     quote,
-    refuse_value,
     select_list,
     text_constant,
 )
@@ -37,6 +35,8 @@ _strstr = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p, ctypes.c_char_p)(
 
 
 class Delimited(LineSerDe):
+    """ROW FORMAT DELIMITED. Nothing is quoted, and each level of nesting has its delimiter."""
+
     refuses_extra_fields = False
 
     def __init__(self, columns: list[Column], properties: dict[str, str]) -> None:
@@ -76,21 +76,19 @@ class Delimited(LineSerDe):
             self.refuse_other_separator(next(file.chunks(), b"").decode(errors="ignore"), file)
             target.symlink_to(file.location)  # DuckDB would take a [ or * in its name as a pattern
             return 0
+        target.write_text("header\n" * self.header_lines)  # to skip, as in a file that is no copy
+        return super().stage(file, target, enough)
+
+    def staged(self, block: str, file: File, first_line: int) -> str:
+        if "\n\n" not in block and not block.startswith("\n"):
+            return block
         # DuckDB skips a blank line. To Hive it is an empty field, and then NULLs.
-        blank, count = self.separator + self.null, 0
-        with target.open("w", encoding="utf-8", newline="") as output:
-            output.write("header\n" * self.header_lines)
-            for block in self.blocks(file, enough):
-                if "\n\n" in block or block.startswith("\n"):
-                    block = "".join(f"{line or blank}\n" for line in block.split("\n")[:-1])
-                output.write(block)
-                count += block.count("\n") if enough else 0
-        return count
+        blank = self.separator + self.null
+        return "".join(f"{line or blank}\n" for line in block.split("\n")[:-1])
 
     def query(self, staged: list[Path]) -> str:
-        values = [
-            self._read(Value(f"f{i}", STRING), c.type).sql for i, c in enumerate(self.columns)
-        ]
+        fields = [Value(f"f{i}", STRING) for i in range(len(self.columns))]
+        values = [self._read(f, c.type).sql for f, c in zip(fields, self.columns, strict=True)]
         width = len(values) + self.refuses_extra_fields
         if self.refuses_extra_fields:
             refusal = refuse_value("in MultiDelimitSerDe, the extra field", f"f{width - 1}")
@@ -117,21 +115,17 @@ class Delimited(LineSerDe):
             value = compute("@0[nullif(instr(@0, @1), 0) + 1:]", STRING, pair, mark)
             return nested.pair(inner(key, kind.parts[0], 2), inner(value, kind.parts[1], 2))
 
-        def struct(cells: Value) -> str:
-            parts = [
-                inner(Value(f"{cells.sql}[{i}]", STRING), p) for i, p in enumerate(kind.parts, 1)
-            ]
-            return nested.packed(list(zip(kind.fields, parts, strict=True))).sql
+        def struct(cells: Value) -> Value:
+            texts = [Value(f"{cells.sql}[{i + 1}]", STRING) for i in range(len(kind.parts))]
+            return nested.packed(list(zip(kind.fields, map(inner, texts, kind.parts), strict=True)))
 
-        template = (
-            "string_split(@0, @1)" if kind.fields else "if(@0 = '', [], string_split(@0, @1))"
-        )
-        cells = compute(template, STRINGS, field, text_constant(self.delimiters[level]))
+        mark = text_constant(self.delimiters[level])
+        if kind.name == "struct":
+            return nested.unless_null(compute("string_split(@0, @1)", STRINGS, field, mark), struct)
+        cells = compute("if(@0 = '', [], string_split(@0, @1))", STRINGS, field, mark)
         if kind.name == "array":
             return nested.transformed(cells, lambda item: inner(item, kind.parts[0]))
-        if kind.name == "map":
-            return nested.mapped(nested.transformed(cells, entry), last_wins=False)
-        return nested.unless_null(cells, kind.in_queries, struct)
+        return nested.mapped(nested.transformed(cells, entry), last_wins=False)
 
     def lines(self, rows: Relation) -> str:
         pairs = zip(rows.columns, rows.values(), strict=True)
@@ -140,35 +134,26 @@ class Delimited(LineSerDe):
         return f"SELECT {line} FROM ({rows.sql})"
 
     def _written(self, value: Value, column: str, level: int = 1) -> Value:
-        def inner(part: Value, deeper: int = 1) -> Value:
-            return self._written(part, column, level + deeper)
-
-        def joined(parts: list[Value], mark: str) -> str:
-            return f"concat_ws({quote(mark)}, {', '.join(part.sql for part in parts)})"
-
-        def entry(pair: Value) -> Value:
-            parts = [inner(part, 2) for part in nested.fields(pair)]
-            return Value(joined(parts, self.delimiters[level + 1]), STRING)
+        def joined(struct: Value, depth: int = level) -> Value:
+            parts = [self._written(part, column, depth + 1) for part in nested.fields(struct)]
+            return Value(f"concat_ws({quote(self.delimiters[depth])}, {listed(parts)})", STRING)
 
         if not value.type.parts:
             return as_field(value, column, self.delimiters[:level], self.null, _ADVICE)
-        mark = self.delimiters[level]
-        if value.type.fields:
-            whole = nested.unless_null(
-                value, STRING, lambda struct: joined(list(map(inner, nested.fields(struct))), mark)
-            )
+        null, mark = text_constant(self.null), text_constant(self.delimiters[level])
+        if value.type.name == "struct":
+            return compute("coalesce(@0, @1)", STRING, nested.unless_null(value, joined), null)
+        if value.type.name == "map":
+            items = nested.transformed(nested.entries(value), lambda pair: joined(pair, level + 1))
         else:
-            if value.type.name == "map":
-                items = nested.transformed(nested.entries(value), entry)
-            else:
-                items = nested.transformed(value, inner)
-            whole = compute("array_to_string(@0, @1)", STRING, items, text_constant(mark))
-        return compute("coalesce(@0, @1)", STRING, whole, text_constant(self.null))
+            items = nested.transformed(value, lambda item: self._written(item, column, level + 1))
+        return compute("coalesce(array_to_string(@0, @1), @2)", STRING, items, mark, null)
 
 
 class MultiDelimited(Delimited):
     """MultiDelimitSerDe, whose delimiter of fields may be several characters."""
 
+    only_reads = True
     refuses_extra_fields = True  # it adds them to the last column
 
     def check_delimiters(self) -> None:
@@ -176,8 +161,66 @@ class MultiDelimited(Delimited):
         if not 1 <= len(mark.encode()) <= 4 or set(mark) & set("\0\n\r\\") or self.delimiters[1:]:
             raise Unsupported(f"the delimiter {mark!r}, or a nested column, in MultiDelimitSerDe")
 
-    def check_write(self, table: str) -> None:
-        raise Unsupported("writing with MultiDelimitSerDe", "Write to a delimited table.")
+
+class _ByLine(Delimited):
+    """Text that DuckDB's reader cannot cut into fields, so that it reads whole lines."""
+
+    def staged(self, block: str, file: File, first_line: int) -> str:
+        return block
+
+
+class WholeLines(_ByLine):
+    """FIELDS TERMINATED BY '\\n', with which scripts read and write lines as they are."""
+
+    def check_delimiters(self) -> None:
+        if self.columns[1:] or self.delimiters[1:]:
+            raise Unsupported("a line end as the delimiter of several values", "Choose another.")
+
+    def fields(self, staged: list[Path], width: int) -> str:
+        line = f"nullif(line, {quote(self.null)})"
+        return f"(SELECT {line} AS f0, file_index FROM ({lines_of(staged, self.header_lines)}))"
+
+
+class Escaped(_ByLine):
+    """ESCAPED BY, where a field may hold the delimiter."""
+
+    def __init__(self, columns: list[Column], properties: dict[str, str]) -> None:
+        # Hive escapes the delimiters of arrays and maps too, even in a table that has none.
+        inner = [properties.get(f"{part}.delim", "")[:1] for part in ("collection", "mapkey")]
+        self._escape = properties.pop("escape.delim")
+        super().__init__(columns, properties)
+        mark = self.delimiters[0]
+        is_sign = [len(c) == 1 and c.isascii() and not c.isalnum() for c in (mark, self._escape)]
+        if self.delimiters[1:] or not all(is_sign) or {mark, self._escape} & set("\r .:+-"):
+            raise Unsupported(f"ESCAPED BY {self._escape!r} with nested columns or this delimiter")
+        self._special = f"[{_literally(self._escape + mark + ''.join(inner))}]"
+
+    def fields(self, staged: list[Path], width: int) -> str:
+        escape, mark = _literally(self._escape), _literally(self.delimiters[0])
+        # A line feed stands for the end of the line, and for no character in it.
+        cell = quote(f"((?:{escape}[^\\n]|[^{escape}{mark}\\n])*{escape}?)[{mark}\\n]")
+        cells = f"regexp_extract_all(line || chr(10), {cell}, 1) AS cells"
+        rows = f"SELECT {cells}, file_index FROM ({lines_of(staged, self.header_lines)})"
+        texts = [f"nullif(cells[{i + 1}], {quote(self.null)})" for i in range(width)]
+        return f"(SELECT {select_list(texts, 'f')}, file_index FROM ({rows}))"
+
+    def _read(self, field: Value, kind: Type, level: int = 1) -> Value:
+        if kind.in_queries == STRING:
+            escape = _literally(self._escape)
+            pieces = f"regexp_extract_all(@0, '(?s){escape}.|[^{escape}]+|.')"
+            letter = "CASE p[2] WHEN 'n' THEN chr(10) WHEN 'r' THEN chr(13) ELSE p[2] END"
+            plain = f"list_transform({pieces}, lambda p: if(p[1] = @1 AND p <> @1, {letter}, p))"
+            template = f"if(contains(@0, @1), array_to_string({plain}, ''), @0)"
+            field = compute(template, STRING, field, text_constant(self._escape))
+        return super()._read(field, kind, level)
+
+    def _written(self, value: Value, column: str, level: int = 1) -> Value:
+        refusal = refuse_value("writing with ESCAPED BY the control character in")
+        controls = r"regexp_matches(replace(@0, @4, ''), '[\x00-\x08\x0a-\x1f]')"
+        template = f"coalesce(if({controls}, {refusal}, regexp_replace(@0, @1, @2, 'g')), @3)"
+        escaped = self._escape.replace("\\", "\\\\") + "\\0"
+        constants = map(text_constant, (self._special, escaped, self.null, self.delimiters[0]))
+        return compute(template, STRING, text.show(value), *constants)
 
 
 def as_field(value: Value, column: str, delimiters: list[str], null: str, advice: str) -> Value:
@@ -213,3 +256,8 @@ def _is_regular(file: File) -> bool:
             return False
         before = chunk[-1:]
     return not decoder.getstate()[0]
+
+
+def _literally(marks: str) -> str:
+    """The characters, escaped for a regular expression."""
+    return "".join(f"\\x{{{ord(mark):x}}}" for mark in marks)

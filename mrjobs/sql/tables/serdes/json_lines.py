@@ -7,18 +7,9 @@ from typing import Any
 
 from mrjobs.errors import UserError
 from mrjobs.sql.hive import nested, text
-from mrjobs.sql.hive.values import (
-    BOOLEAN,
-    INTEGER_BITS,
-    STRING,
-    Column,
-    Relation,
-    Type,
-    Unsupported,
-    Value,
-    compute,
-    refuse_value,
-)
+from mrjobs.sql.hive.refusals import Unsupported, refuse_value
+from mrjobs.sql.hive.types import BOOLEAN, INTEGER_BITS, STRING, Type
+from mrjobs.sql.hive.values import Column, Relation, Value, compute
 from mrjobs.sql.tables.serdes.decoded import DecodedSerDe
 
 Decoder = Callable[[Any], object]
@@ -126,6 +117,8 @@ class ClouderaJson(JsonLines):
 class AmazonJson(JsonLines):
     """Amazon's JsonSerde. Its `paths` give each column's key in order, as in `id, user.name`."""
 
+    only_reads = True
+
     def __init__(self, columns: list[Column], properties: dict[str, str]) -> None:
         super().__init__(columns, properties)
         paths = properties.pop("paths", "").lower().replace(",", " ").split()
@@ -143,9 +136,6 @@ class AmazonJson(JsonLines):
             cells.append(decode(value))
         return cells
 
-    def check_write(self, table: str) -> None:
-        raise Unsupported("writing with Amazon's JsonSerde", "Write with Hive's own JsonSerDe.")
-
 
 class OpenXJson(JsonLines):
     """OpenX's JsonSerDe. It takes numbers in quotes, and puts the keys of maps in lower case."""
@@ -153,11 +143,9 @@ class OpenXJson(JsonLines):
     def __init__(self, columns: list[Column], properties: dict[str, str]) -> None:
         super().__init__(columns, properties)
         self._is_lenient = properties.pop("ignore.malformed.json", "").lower() == "true"
-        self._keys = {
-            name.removeprefix("mapping.").lower(): properties.pop(name).lower()
-            for name in list(properties)
-            if name.startswith("mapping.")
-        }
+        mapped = [name for name in properties if name.startswith("mapping.")]
+        self._keys = {n.removeprefix("mapping.").lower(): properties.pop(n).lower() for n in mapped}
+        self.only_reads = bool(mapped)
 
     def _parse(self, line: str) -> dict[str, Any]:
         try:
@@ -177,11 +165,6 @@ class OpenXJson(JsonLines):
         if kind.is_integer or kind.is_floating:
             readers[str] = lambda word: readers[_Number](word) if _PLAIN.fullmatch(word) else None
         return readers
-
-    def check_write(self, table: str) -> None:
-        super().check_write(table)
-        if self._keys:
-            raise Unsupported("writing with mapping properties", "Write to a table without them.")
 
 
 def _key(word: str) -> object:

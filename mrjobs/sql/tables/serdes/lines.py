@@ -9,6 +9,7 @@ from typing import TextIO
 
 from mrjobs.errors import UserError
 from mrjobs.sql.engine import MAX_LINE_BYTES, Engine
+from mrjobs.sql.hive.refusals import Unsupported
 from mrjobs.sql.hive.values import Column, Relation
 from mrjobs.sql.tables.changes import in_parallel
 from mrjobs.sql.tables.folders import open_text, shown
@@ -20,27 +21,40 @@ _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
 
 
 class LineSerDe(SerDe):
+    """A text format. Each file is first copied to a scratch folder, in a form that DuckDB reads."""
+
     separator = ""  # of fields, if the format has one
+    only_reads = False
 
     def __init__(self, columns: list[Column], properties: dict[str, str]) -> None:
         super().__init__(columns, properties)
         counts = [properties.pop(f"skip.{end}.line.count", "0") for end in ("header", "footer")]
         if not all(count.isdecimal() for count in counts):
-            raise UserError(
-                "skip.header.line.count and skip.footer.line.count take a whole number."
-            )
+            raise UserError("skip.header.line.count and skip.footer.line.count take a number.")
         self.header_lines, self.footer_lines = map(int, counts)
 
-    @abstractmethod
     def stage(self, file: File, target: Path, enough: int | None) -> int:
-        """Make `target` a file that DuckDB reads rightly. With `enough`, gives its rows."""
+        """Add the file's rows to `target`, at least `enough` if that is given, and count them."""
+        count = 0
+        with target.open("a", encoding="utf-8", newline="") as output:
+            for block in self.blocks(file):
+                output.write(self.staged(block, file, self.header_lines + count + 1))
+                count += block.count("\n")
+                if enough is not None and count >= enough:
+                    break
+        return count
 
     @abstractmethod
-    def query(self, staged: list[Path]) -> str: ...
+    def staged(self, block: str, file: File, first_line: int) -> str:
+        """What stands for some lines of a file in its copy."""
 
     @abstractmethod
+    def query(self, staged: list[Path]) -> str:
+        """As `read`, given the copies."""
+
     def lines(self, rows: Relation) -> str:
         """A query for each row's line."""
+        raise NotImplementedError
 
     def read(self, engine: Engine, files: list[File], scratch: Path, enough: int | None) -> str:
         targets = [scratch / str(i) for i in range(len(files))]
@@ -53,9 +67,9 @@ class LineSerDe(SerDe):
                 return self.query(targets[:count])
         return self.query(targets)
 
-    def blocks(self, file: File, enough: int | None) -> Iterator[str]:
+    def blocks(self, file: File) -> Iterator[str]:
         """The lines between header and footer, each with its \\n."""
-        to_skip, count = self.header_lines, 0
+        to_skip = self.header_lines
         held: deque[str] = deque()
         with open_text(file) as source:
             for number, block in enumerate(whole_lines(source, shown(file))):
@@ -69,8 +83,6 @@ class LineSerDe(SerDe):
                     ready = len(held) - self.footer_lines
                     block = "".join(held.popleft() + "\n" for _ in range(ready))
                 yield block
-                if enough is not None and (count := count + block.count("\n")) >= enough:
-                    return
 
     def refuse_other_separator(self, block: str, file: File) -> None:
         """Stop if the lines seem to have another separator, which Hive would read as NULLs."""
@@ -93,6 +105,8 @@ class LineSerDe(SerDe):
                 )
 
     def check_write(self, table: str) -> None:
+        if self.only_reads:
+            raise Unsupported(f"writing with the SerDe of {table}", "Write to another table.")
         if self.header_lines or self.footer_lines:
             raise UserError(
                 f"{table} skips header or footer lines, so it would lose rows written to it. "

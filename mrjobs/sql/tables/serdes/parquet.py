@@ -9,19 +9,16 @@ from mrjobs.errors import UserError
 from mrjobs.sql.engine import Engine, path_list
 from mrjobs.sql.hive import nested
 from mrjobs.sql.hive.casts import cast
+from mrjobs.sql.hive.refusals import Unsupported
+from mrjobs.sql.hive.types import INTEGER_BITS, MAX_PRECISION, TIMESTAMP, Type
 from mrjobs.sql.hive.values import (
-    INTEGER_BITS,
-    MAX_PRECISION,
     NULL,
-    TIMESTAMP,
     Column,
     Relation,
-    Type,
-    Unsupported,
     Value,
     compute,
     no_rows,
-    refuse_value,
+    refused_if,
     select_list,
 )
 from mrjobs.sql.tables.changes import in_parallel
@@ -58,9 +55,8 @@ class Parquet(SerDe):
         places = [scratch / str(i) for i in range(len(files))]
         for i, paths in enumerate(in_parallel(self.stage, files, places)):
             for path in paths:
-                alike.setdefault(tuple(columns_in(engine, path, shown(files[i]))), []).append(
-                    (i, path)
-                )
+                found = tuple(columns_in(engine, path, shown(files[i])))
+                alike.setdefault(found, []).append((i, path))
         if not alike:
             return f"SELECT *, 0 AS file_index FROM ({no_rows(self.columns)})"
         queries = []
@@ -69,8 +65,7 @@ class Parquet(SerDe):
             stored = {column.name: column.at(f"f{i}") for i, column in enumerate(found)}
             path_shown = shown(files[indexes[0]])
             values = [converted(stored.get(c.name, NULL), c, path_shown) for c in self.columns]
-            names = ", ".join(f"f{i}" for i in range(len(found)))
-            source = f"{parquet_reader(paths)} t({names})"
+            source = parquet_reader(paths, len(found))
             index = f"{indexes}[file_index::int + 1] AS file_index"
             queries.append(f"SELECT {select_list(values)}, {index} FROM {source}")
         return " UNION ALL ".join(queries)
@@ -119,8 +114,11 @@ class Orc(Parquet):
             raise Unsupported("writing ORC files that outlast the run", "Use STORED AS PARQUET.")
 
 
-def parquet_reader(paths: list[Path]) -> str:
-    return f"read_parquet({path_list(paths)}, binary_as_string = true, hive_partitioning = false)"
+def parquet_reader(paths: list[Path], width: int = 0) -> str:
+    """What to put after FROM for the files' rows. The first `width` columns are f0, f1..."""
+    names = f" t({', '.join(f'f{i}' for i in range(width))})" if width else ""
+    options = "binary_as_string = true, hive_partitioning = false"
+    return f"read_parquet({path_list(paths)}, {options}){names}"
 
 
 def columns_in(engine: Engine, path: Path, name: str) -> list[Column]:
@@ -151,14 +149,13 @@ def converted(value: Value, column: Column, path: str) -> str:
     def convert(part: Value, wanted: Type) -> Value:
         found = part.type
         if found.name == "timestamp_ns" and wanted == TIMESTAMP:
-            refusal = refuse_value("the nanoseconds of")
-            return compute(f"if(epoch_ns(@0) % 1000 <> 0, {refusal}, @0::timestamp)", wanted, part)
+            whole = refused_if("epoch_ns(@0) % 1000 <> 0", "the nanoseconds of", part)
+            return compute("@0::timestamp", wanted, whole)
         is_wider = INTEGER_BITS.get(found.name, 99) <= INTEGER_BITS.get(wanted.name, 0)
         is_wider |= (found.name, wanted.name) in (("float", "double"), ("decimal", "decimal"))
         if not (is_wider or found in (wanted.in_queries, NULL.type)):
-            raise UserError(
-                f"{column.name} is {value.type} in {path}, not {column.type}. Declare it so."
-            )
+            found_as = f"{column.name} is {value.type} in {path}"
+            raise UserError(f"{found_as}, not {column.type}. Declare it so.")
         plain = compute(f"@0::{found.duckdb}", found, part) if found != NULL.type else NULL
         return cast(plain, wanted)
 
