@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from typing import Any
 
 from mrjobs.emr import nodes
 from mrjobs.emr.settings import Json
@@ -14,102 +15,95 @@ ALIVE = [*READY, "BOOTSTRAPPING", "STARTING"]
 ENDED = ["TERMINATED", "TERMINATED_WITH_ERRORS"]
 
 
-def state(cluster_or_step: Json) -> str:
-    return str(cluster_or_step["Status"]["State"])
+class Snapshot:
+    """A cluster or a step, as EMR described it at one moment."""
+
+    def __init__(self, details: Json, first_event: str) -> None:
+        self.details, status = details, details["Status"]
+        self.id, self.name, self.state = details["Id"], details["Name"], status["State"]
+        self.reason: str = status.get("StateChangeReason", {}).get("Message") or ""
+        self.failure: Json = status.get("FailureDetails", {})
+        self.began = status["Timeline"].get(first_event)
+        self.ended = status["Timeline"].get("EndDateTime")
+
+    @property
+    def seconds(self) -> int | None:
+        """For how long it has run. None for a step that has not begun."""
+        ended = self.ended or datetime.now(UTC)
+        return max(0, round((ended - self.began).total_seconds())) if self.began else None
 
 
-def reason(cluster_or_step: Json) -> str:
-    return cluster_or_step["Status"].get("StateChangeReason", {}).get("Message") or ""
+class Cluster(Snapshot):
+    """One from a listing has only its name and state. `latest` gives the rest."""
+
+    def __init__(self, account: Account, details: Json) -> None:
+        super().__init__(details, "CreationDateTime")
+        self.account, self.is_alive = account, self.state in ALIVE
+        self.stack_name = nodes.stack_tag(details)
+        self.key_name: str | None = details.get("Ec2InstanceAttributes", {}).get("Ec2KeyName")
+        logs = details.get("LogUri", "").partition("://")[2].rstrip("/")
+        self.log_folder = f"s3://{logs}/{self.id}/" if logs else ""
+
+    def latest(self) -> "Cluster":
+        return describe(self.account, self.id)
+
+    def listing(self, operation: str, key: str, **request: Any) -> Iterator[Json]:
+        """The items of one of EMR's listings about this cluster."""
+        return self.account.listing("emr", operation, key, ClusterId=self.id, **request)
+
+    def has_our_python(self) -> bool:
+        actions = self.listing("list_bootstrap_actions", "BootstrapActions")
+        return nodes.INSTALL_ACTION in (action["Name"] for action in actions)
+
+    def is_ours(self) -> bool:
+        """Whether mrjobs started it. One that runs on the user's own roles has no stack."""
+        return bool(self.stack_name) or self.has_our_python()
+
+    def end(self) -> None:
+        self.account.client("emr").terminate_job_flows(JobFlowIds=[self.id])
+
+    def wait_until(self, states: list[str]) -> "Cluster":
+        """Wait until the cluster is in one of `states`, or has ended."""
+
+        def arrived() -> Cluster | None:
+            return now if (now := self.latest()).state in [*states, *ENDED] else None
+
+        return wait_for(arrived, f"the cluster {self.id}")
 
 
-def created(cluster: Json) -> datetime:
-    return cluster["Status"]["Timeline"]["CreationDateTime"]
+def describe(account: Account, cluster_id: str) -> Cluster:
+    return Cluster(account, account.client("emr").describe_cluster(ClusterId=cluster_id)["Cluster"])
 
 
-def began(cluster_or_step: Json) -> datetime | None:
-    event = "CreationDateTime" if cluster_or_step["Id"].startswith("j-") else "StartDateTime"
-    return cluster_or_step["Status"]["Timeline"].get(event)
+def listed(account: Account, **wanted: object) -> list[Cluster]:
+    """The clusters that meet these conditions of ListClusters, the newest first."""
+    found = account.listing("emr", "list_clusters", "Clusters", **wanted)
+    return sorted((Cluster(account, each) for each in found), key=lambda c: c.began, reverse=True)
 
 
-def describe(account: Account, cluster_id: str) -> Json:
-    return dict(account.client("emr").describe_cluster(ClusterId=cluster_id)["Cluster"])
-
-
-def summaries(account: Account, states: list[str]) -> Iterator[Json]:
-    return account.listing("emr", "list_clusters", "Clusters", ClusterStates=states)
-
-
-def find(account: Account, name_or_id: str) -> Json | None:
+def find(account: Account, name_or_id: str) -> Cluster | None:
     """The newest ready cluster of that name; failing that one that is starting, or has ended."""
     if re.fullmatch(r"j-[0-9A-Z]+", name_or_id):
         return describe(account, name_or_id)
-    # The listing is unsorted, and the long history of ended clusters is read only if need be.
+    # The long history of ended clusters is read only if need be.
     for states in (ALIVE, ["TERMINATING", *ENDED]):
-        if named := [c for c in summaries(account, states) if c["Name"] == name_or_id]:
-            best = max(named, key=lambda c: (state(c) in READY, created(c)))
-            return describe(account, best["Id"])
+        if named := [c for c in listed(account, ClusterStates=states) if c.name == name_or_id]:
+            return max(named, key=lambda cluster: cluster.state in READY).latest()
     return None
 
 
-def require(account: Account, name_or_id: str, *, alive: bool = True) -> Json:
-    cluster = find(account, name_or_id)
+def require(account: Account, name_or_id: str, *, alive: bool = True) -> Cluster:
+    """As `find`, but a missing cluster is an error, and with `alive` so is one that has ended."""
+    cluster, deploy = find(account, name_or_id), "`mrjobs emr deploy`"
     if cluster is None:
-        raise UserError(
-            f"There is no cluster named {name_or_id} in {account.region}. "
-            "`mrjobs emr deploy` starts one."
-        )
-    if alive and state(cluster) not in ALIVE:
-        raise UserError(
-            f"The cluster {name_or_id} has ended ({reason(cluster) or state(cluster)}). "
-            "`mrjobs emr deploy` brings it back."
-        )
+        raise UserError(f"{account.region} has no cluster named {name_or_id}. {deploy} starts one.")
+    if alive and not cluster.is_alive:
+        why = cluster.reason or cluster.state
+        raise UserError(f"The cluster {name_or_id} has ended ({why}). {deploy} brings it back.")
     return cluster
 
 
-def stack_name(cluster: Json) -> str | None:
-    return next((t["Value"] for t in cluster.get("Tags", []) if t["Key"] == nodes.STACK_TAG), None)
-
-
-def has_our_python(account: Account, cluster: Json) -> bool:
-    actions = account.listing(
-        "emr", "list_bootstrap_actions", "BootstrapActions", ClusterId=cluster["Id"]
-    )
-    return nodes.INSTALL_ACTION in (action["Name"] for action in actions)
-
-
-def is_ours(account: Account, cluster: Json) -> bool:
-    """One that runs on the user's own roles belongs to no stack."""
-    return bool(stack_name(cluster)) or has_our_python(account, cluster)
-
-
-def billed(account: Account) -> list[Json]:
-    """Every cluster in the region that mrjobs started, and that has not ended."""
-    running = (describe(account, c["Id"]) for c in summaries(account, [*ALIVE, "TERMINATING"]))
-    return [cluster for cluster in running if is_ours(account, cluster)]
-
-
-def of_stack(account: Account, name: str) -> list[Json]:
-    """Every cluster that still uses the stack: the deployed one, and those started for a job."""
-    return [cluster for cluster in billed(account) if stack_name(cluster) == name]
-
-
-def seconds(cluster_or_step: Json) -> int | None:
-    """For how long it has run. None for a step that has not begun."""
-    timeline = cluster_or_step["Status"]["Timeline"]
-    ended = timeline.get("EndDateTime") or datetime.now(UTC)
-    start = began(cluster_or_step)
-    return max(0, round((ended - start).total_seconds())) if start else None
-
-
-def end(account: Account, cluster_id: str) -> None:
-    account.client("emr").terminate_job_flows(JobFlowIds=[cluster_id])
-
-
-def wait_until(account: Account, cluster_id: str, states: list[str]) -> Json:
-    """Wait until the cluster is in one of `states`, or has ended."""
-
-    def arrived() -> Json | None:
-        cluster = describe(account, cluster_id)
-        return cluster if state(cluster) in [*states, *ENDED] else None
-
-    return wait_for(arrived, f"the cluster {cluster_id}")
+def billed(account: Account, stack_name: str | None = None) -> list[Cluster]:
+    """The region's clusters that mrjobs started and that have not ended, or one stack's."""
+    running = map(Cluster.latest, listed(account, ClusterStates=[*ALIVE, "TERMINATING"]))
+    return [c for c in running if (c.stack_name == stack_name if stack_name else c.is_ours())]

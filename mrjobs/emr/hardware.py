@@ -48,6 +48,8 @@ class Group:
 
 @dataclass(frozen=True)
 class Quote:
+    """A cluster's nodes, with what AWS says of their place, size and price."""
+
     groups: list[Group]
     zones: list[str] | None  # Where it can start. None, here and below, if AWS will not say.
     vcpus: int | None
@@ -76,7 +78,7 @@ class Quote:
         return [zone for zone in zones if self.zones is None or zone in self.zones]
 
     def cost(self, seconds: int) -> str | None:
-        """Spot never costs more than On-Demand, whose prices these are."""
+        """What the nodes cost for this long, at On-Demand prices, which Spot never exceeds."""
         if not self.prices:
             return None
         bound = "at most " * self.has_spot
@@ -171,13 +173,9 @@ def _where_allowed(subject: str, *, may_be_out_of_reach: bool = False) -> Iterat
 def _zones_offering(account: Account, groups: list[Group]) -> list[str]:
     wanted = sorted({kind for group in groups for kind in group.types})
     offered: dict[str, set[str]] = {}
-    for offer in account.listing(
-        "ec2",
-        "describe_instance_type_offerings",
-        "InstanceTypeOfferings",
-        LocationType="availability-zone",
-        Filters=[{"Name": "instance-type", "Values": wanted}],
-    ):
+    operation = "ec2", "describe_instance_type_offerings", "InstanceTypeOfferings"
+    filters = [{"Name": "instance-type", "Values": wanted}]
+    for offer in account.listing(*operation, LocationType="availability-zone", Filters=filters):
         # Local Zones have longer names, such as us-east-1-bos-1a.
         if len(offer["Location"]) == len(account.region) + 1:
             offered.setdefault(offer["Location"], set()).add(offer["InstanceType"])
@@ -203,7 +201,7 @@ def _refuse_unsupported(account: Account, groups: list[Group], release: str) -> 
 
 
 def _vcpus(account: Account, groups: list[Group]) -> list[int]:
-    """Of each group, and 0 for one whose size is not known yet."""
+    """The vCPUs of each group, or 0 for one whose size is not known yet."""
     types = sorted({group.types[0] for group in groups})
     found = account.listing("ec2", "describe_instance_types", "InstanceTypes", InstanceTypes=types)
     sizes = {entry["InstanceType"]: entry["VCpuInfo"]["DefaultVCpus"] for entry in found}

@@ -8,7 +8,7 @@ from mrjobs.emr import secrecy, steps
 from mrjobs.emr.settings import Json
 from mrjobs.emr.stack import Stack
 from mrjobs.errors import UserError
-from mrjobs.sql.script import statements
+from mrjobs.sql.script import is_closed, statements
 from mrjobs.storage import aws
 from mrjobs.storage.account import Account
 from mrjobs.storage.store import File
@@ -40,8 +40,7 @@ def joined(settings: list[tuple[str, str]], scripts: list[str]) -> str:
             raise UserError(f"The value of {name} cannot hold a ; or a line end.")
     first = [f"set {name}={value};\n" for name, value in settings]
     for script in scripts[:-1]:
-        is_closed = all(statement.terminated for statement in statements(script))
-        first.append(script + ("\n" if is_closed else "\n;\n"))
+        first.append(script + ("\n" if is_closed(script) else "\n;\n"))
     return "".join([*first, scripts[-1]])
 
 
@@ -55,13 +54,11 @@ def check(account: Account, script: str, variables: dict[str, str], home: Stack 
         granted = home.settings
         buckets = {home.outputs["Bucket"], *granted.read_buckets, *granted.write_buckets}
         for name in set(_BUCKET.findall(text)) - buckets:
-            raise _not_granted(f"s3://{name}", f"--read-bucket {name}", ", or with --write-bucket")
+            advice = f"Run `mrjobs emr deploy --read-bucket {name}`, or with --write-bucket."
+            raise UserError(f"The nodes may not use s3://{name}. {advice}")
         for name in set(_TABLE.findall(text)) - {home.outputs["Table"], *granted.tables}:
-            raise _not_granted(f"the table {name}", f"--allow-table {name}")
-
-
-def _not_granted(place: str, option: str, other: str = "") -> UserError:
-    return UserError(f"The nodes may not use {place}. Run `mrjobs emr deploy {option}`{other}.")
+            advice = f"Run `mrjobs emr deploy --allow-table {name}`."
+            raise UserError(f"The nodes may not use the table {name}. {advice}")
 
 
 def _filled_in(script: str, variables: dict[str, str]) -> Iterator[str]:
@@ -79,11 +76,6 @@ def _filled_in(script: str, variables: dict[str, str]) -> Iterator[str]:
         if setting := _SET.fullmatch(text):
             known[(setting[1] or "hiveconf").lower()][setting[2]] = setting[3]
         yield text
-
-
-def require_on(cluster: Json) -> None:
-    if "hive" not in {application["Name"].lower() for application in cluster["Applications"]}:
-        raise UserError(f"{cluster['Id']} has no Hive. `mrjobs emr deploy` starts one that has.")
 
 
 def step(name: str, script_uri: str, variables: dict[str, str]) -> Json:

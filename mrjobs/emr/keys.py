@@ -1,12 +1,16 @@
 """The EC2 key pair that opens SSH to the primary node."""
 
+import logging
 import os
+from argparse import Namespace
 from pathlib import Path
 
 from mrjobs.emr import clusters, nodes
 from mrjobs.emr.settings import Json
 from mrjobs.errors import UserError
 from mrjobs.storage.account import Account
+
+log = logging.getLogger(__name__)
 
 
 def default_file(account: Account, name: str) -> Path:
@@ -15,13 +19,12 @@ def default_file(account: Account, name: str) -> Path:
 
 
 def find(account: Account, name: str) -> Json | None:
-    answer = account.client("ec2").describe_key_pairs(
-        Filters=[{"Name": "key-name", "Values": [name]}]
-    )
-    return next(iter(answer["KeyPairs"]), None)
+    named = [{"Name": "key-name", "Values": [name]}]
+    return next(iter(account.client("ec2").describe_key_pairs(Filters=named)["KeyPairs"]), None)
 
 
-def create(account: Account, name: str, path: Path) -> None:
+def create(account: Account, given: Namespace) -> None:
+    name, path = given.name, given.key_file or default_file(account, given.name)
     if find(account, name):
         raise UserError(
             f"The key pair {name} already exists in {account.region}. "
@@ -37,35 +40,31 @@ def create(account: Account, name: str, path: Path) -> None:
     pair = None
     try:
         with os.fdopen(descriptor, "w") as file:
-            tag = {"Key": nodes.STACK_TAG, "Value": name}
-            pair = ec2.create_key_pair(
-                KeyName=name, TagSpecifications=[{"ResourceType": "key-pair", "Tags": [tag]}]
-            )
+            tags = {"ResourceType": "key-pair", "Tags": [{"Key": nodes.STACK_TAG, "Value": name}]}
+            pair = ec2.create_key_pair(KeyName=name, TagSpecifications=[tags])
             file.write(pair["KeyMaterial"])
     except BaseException:
         path.unlink()
         if pair:
             ec2.delete_key_pair(KeyName=name)
         raise
+    log.info("Created the key pair %s. Its private key is in %s", name, path)
 
 
-def delete(account: Account, name: str) -> list[str]:
-    """Delete the pair, and its private key if that is in the default place. Says what went."""
-    deleted = []
+def delete(account: Account, given: Namespace) -> None:
+    """Delete the pair, and its private key if that is in the default place."""
+    name = given.name
     if pair := find(account, name):
-        if not clusters.stack_name(pair):
+        if not nodes.stack_tag(pair):
             raise UserError(f"The key pair {name} was not made by mrjobs, so it is left alone.")
-        for cluster in clusters.of_stack(account, name):
-            key = cluster["Ec2InstanceAttributes"].get("Ec2KeyName")
-            if key == name and clusters.state(cluster) in clusters.ALIVE:
-                raise UserError(
-                    f"The cluster {cluster['Id']} uses this key. "
-                    "Run `mrjobs emr stop` or `mrjobs emr undeploy` first."
-                )
+        for cluster in clusters.billed(account, name):
+            if cluster.key_name == name and cluster.is_alive:
+                advice = "Run `mrjobs emr stop` or `mrjobs emr undeploy` first."
+                raise UserError(f"The cluster {cluster.id} uses this key. {advice}")
         account.client("ec2").delete_key_pair(KeyName=name)
-        deleted.append(f"the key pair {name}")
-    path = default_file(account, name)
-    if path.exists():
+        log.info("Deleted the key pair %s", name)
+    else:
+        log.info("There is no key pair %s in %s", name, account.region)
+    if (path := default_file(account, name)).exists():
         path.unlink()
-        deleted.append(str(path))
-    return deleted
+        log.info("Deleted %s", path)

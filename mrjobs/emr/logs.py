@@ -3,14 +3,17 @@
 import gzip
 import logging
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from fnmatch import fnmatch
+from typing import Self
 
 from mrjobs.emr import clusters, hardware, nodes, steps
-from mrjobs.emr.clusters import reason, state
-from mrjobs.emr.settings import Json
+from mrjobs.emr.clusters import Cluster
+from mrjobs.emr.steps import Step
 from mrjobs.errors import UserError
 from mrjobs.runners.hadoop.logs import StepRecord, diagnosis
 from mrjobs.storage import aws
@@ -26,31 +29,43 @@ PATIENCE_SECONDS = 660.0
 _COPY_SECONDS = 20
 _LAST_CONTROLLER_LINE = re.compile(r"Step (succeeded|failed) with exitCode")
 _TRACEBACK = "Traceback (most recent call last)"
+_NOISE = ("reporter:", "mrjobs:note:", "+ ", "log4j:", "SLF4J:")
 _LINES_SHOWN = 40
 
 
 class StepLogs:
-    def __init__(self, account: Account, cluster: Json, step: Json) -> None:
-        if not cluster.get("LogUri"):
-            raise UserError(f"The cluster {cluster['Id']} keeps no logs on S3.")
-        self._account = account
-        self._cluster_id = cluster["Id"]
-        self._step = step
-        self.cluster_folder = _log_folder(cluster)
-        self.folder = f"{self.cluster_folder}steps/{step['Id']}/"
+    """The logs of one step, as far as EMR has copied them to S3."""
 
-    def wait(self) -> None:
-        """Wait until the logs of a step that has ended are whole."""
-        if not clusters.began(self._step) or self._are_whole():
-            return
-        log.info("Waiting for EMR to copy the logs to S3, which it does every 5 minutes")
-        try:
-            wait_for(lambda: self._are_whole() or None, "the logs", PATIENCE_SECONDS)
-        except WaitedTooLong:
+    def __init__(self, step: Step) -> None:
+        self._step, self._cluster, self._account = step, step.cluster, step.cluster.account
+        if not self._cluster.log_folder:
+            raise UserError(f"The cluster {self._cluster.id} keeps no logs on S3.")
+        self.folder = f"{self._cluster.log_folder}steps/{step.id}/"
+
+    def wait(self) -> Self:
+        """Wait until the logs are whole, if the step has ended."""
+        step = self._step
+        if step.state in steps.UNFINISHED:
+            log.warning("The step has not ended, so its logs are up to 5 minutes behind")
+        elif step.began and not self._has_come(self._are_whole, "logs", PATIENCE_SECONDS):
             raise WaitedTooLong(
-                f"The step is {state(self._step)}, but its logs have not reached {self.folder}. "
-                f"Try `mrjobs emr logs {self._step['Id']} --cluster {self._cluster_id}` later."
-            ) from None
+                f"The step is {step.state}, but its logs have not reached {self.folder}. "
+                f"Try `mrjobs emr logs {step.id} --cluster {self._cluster.id}` later."
+            )
+        return self
+
+    def _has_come(self, is_there: Callable[[], bool], what: str, patience: float) -> bool:
+        """Wait for something that EMR copies to S3. Once the cluster has ended, no more comes."""
+
+        def is_over() -> bool | None:
+            return is_there() or self._cluster.latest().state in clusters.ENDED or None
+
+        if is_over():
+            return True
+        log.info("Waiting for EMR to copy the %s to S3, which it does every 5 minutes", what)
+        with suppress(WaitedTooLong):
+            return wait_for(is_over, f"the {what}", patience)
+        return False
 
     def _are_whole(self) -> bool:
         # An empty log is never copied, so a missing stdout proves nothing. The controller log
@@ -59,39 +74,27 @@ class StepLogs:
         answer = self._account.client("s3").list_objects_v2(Bucket=name, Prefix=key)
         # S3's own clock, since ours may be wrong.
         now = parsedate_to_datetime(answer["ResponseMetadata"]["HTTPHeaders"]["date"][:29])
-        ended = self._step["Status"]["Timeline"].get("EndDateTime")
-        for controller in answer.get("Contents", []):
-            copied = controller["LastModified"]
-            if (now - copied).total_seconds() >= _COPY_SECONDS and (
-                (ended and copied > ended)
-                or any(map(_LAST_CONTROLLER_LINE.search, self.lines("controller")))
-            ):
-                return True
-        return self._cluster_has_ended()
-
-    def _cluster_has_ended(self) -> bool:
-        return state(clusters.describe(self._account, self._cluster_id)) in clusters.ENDED
+        copied = next((file["LastModified"] for file in answer.get("Contents", [])), now)
+        if (now - copied).total_seconds() < _COPY_SECONDS:
+            return False
+        is_after_the_end = bool(self._step.ended and copied > self._step.ended)
+        return is_after_the_end or any(map(_LAST_CONTROLLER_LINE.search, self.lines("controller")))
 
     def blocks(self, name: str) -> Iterator[bytes]:
         """The bytes of stdout, stderr, syslog or controller."""
         for file in _open(self._account, self.folder, name):
-            while block := file.read(1 << 20):
-                yield block
+            yield from iter(file.read1, b"")
 
     def lines(self, *names: str) -> Iterator[str]:
         return _lines(self._account, self.folder, *names)
 
     def record(self, number: int = 0) -> StepRecord:
         """What Hadoop's client has said so far. `number` is the step's within its job."""
-        record = StepRecord(number, self._whole_task_logs, failed=state(self._step) == "FAILED")
+        is_failed = self._step.state == "FAILED"
+        record = StepRecord(number, lambda: self.task_logs().values(), is_failed)
         for line in self.lines("syslog", "stderr"):
             record.read(line.rstrip())  # Some of Hadoop's groups end in a space.
         return record
-
-    def _whole_task_logs(self) -> list[str]:
-        with aws.explained("read the tasks' logs"):
-            self.wait_for_tasks()
-            return list(self.task_logs().values())
 
     def _containers(self, record: StepRecord) -> list[str]:
         """The log folder of each task attempt whose standard error has reached S3."""
@@ -99,35 +102,27 @@ class StepLogs:
         return [
             file.location.removesuffix("stderr.gz")
             for application in record.applications
-            for file in store.list(f"{self.cluster_folder}containers/{application}/")
+            for file in store.list(f"{self._cluster.log_folder}containers/{application}/")
             # The first container runs the application's master, and no task.
             if re.search(r"/container_\w+(?<!_000001)/stderr\.gz$", file.location)
         ]
 
     def task_logs(self) -> dict[str, str]:
-        """The standard error of each task attempt so far, by the name of its container."""
-        folders = self._containers(self.record())
-        with ThreadPoolExecutor(16) as pool:
+        """The standard error of each task attempt, by the name of its container.
+
+        Core nodes copy their logs on a clock of their own, so this waits a while for them.
+        """
+        with aws.explained("read the tasks' logs"), ThreadPoolExecutor(16) as pool:
+            record = self.record()
+            job = Counter(record.counters.get("Job Counters", {}))
+            launched = job["Launched map tasks"] + job["Launched reduce tasks"]
+            killed = job["Killed map tasks"] + job["Killed reduce tasks"]
+            expected = max(launched - killed, len(record.failed_attempts))
+            patience = PATIENCE_SECONDS / 2
+            self._has_come(lambda: len(self._containers(record)) >= expected, "task logs", patience)
+            folders = self._containers(record)
             texts = pool.map(lambda f: "\n".join(_lines(self._account, f, "stderr")), folders)
             return {f.split("/")[-2]: f"{text}\n" for f, text in zip(folders, texts, strict=True)}
-
-    def wait_for_tasks(self) -> None:
-        """Core nodes copy their logs on a clock of their own. Gives up quietly."""
-        record = self.record()
-        job = record.counters.get("Job Counters", {})
-        counted = sum(
-            job.get(f"Launched {kind} tasks", 0) - job.get(f"Killed {kind} tasks", 0)
-            for kind in ("map", "reduce")
-        )
-        expected = max(counted, len(record.failed_attempts))
-
-        def are_there() -> bool | None:
-            return len(self._containers(record)) >= expected or self._cluster_has_ended() or None
-
-        if not are_there():
-            log.info("Waiting for EMR to copy the tasks' logs to S3")
-            with suppress(WaitedTooLong):
-                wait_for(are_there, "the task logs", PATIENCE_SECONDS / 2)
 
     def cause(self) -> str:
         """The most telling lines about a failure: a task's traceback, or the step's last words."""
@@ -136,8 +131,8 @@ class StepLogs:
         if not self.record().failed_attempts:
             return _tail(last_words)
         said: list[str] = []
-        for text in self._whole_task_logs():
-            lines = [line for line in text.splitlines() if not _is_noise(line)]
+        for text in self.task_logs().values():
+            lines = [line for line in text.splitlines() if not line.startswith(_NOISE)]
             if _TRACEBACK in text or any(line.startswith("error: ") for line in lines):
                 return _tail(lines)
             said = said or lines
@@ -148,62 +143,48 @@ class StepLogs:
         return _tail([*said[-10:], why, *last_words[-10:]])
 
 
-def _is_noise(line: str) -> bool:
-    return line.startswith(("reporter:", "mrjobs:note:", "+ ", "log4j:", "SLF4J:"))
-
-
 def _tail(lines: list[str]) -> str:
     return "\n".join([line for line in lines if line.strip()][-_LINES_SHOWN:])
 
 
-def explain_failure(account: Account, cluster_id: str, step: Json) -> str:
+def explain_failure(step: Step) -> str:
     """Why a step that has ended did not complete."""
-    cluster = clusters.describe(account, cluster_id)
-    details = step["Status"].get("FailureDetails", {})
-    verb = "failed" if state(step) == "FAILED" else f"was {state(step).lower()}"
-    parts = [f"The step {step['Name']} ({step['Id']}) {verb}.", reason(step)]
-    if details.get("Reason", "Unknown Error").rstrip(".") != "Unknown Error":
-        parts += [details["Reason"], details.get("Message", "")]
-    if state(step) != "FAILED" and state(cluster) not in clusters.ALIVE:
-        parts.append(explain_end(account, cluster))
-    elif state(step) == "FAILED" and cluster.get("LogUri"):
-        logs = StepLogs(account, cluster, step)
+    verb = "failed" if step.state == "FAILED" else f"was {step.state.lower()}"
+    parts = [f"The step {step.name} ({step.id}) {verb}.", step.reason]
+    if step.failure.get("Reason", "Unknown Error").rstrip(".") != "Unknown Error":
+        parts += [step.failure["Reason"], step.failure.get("Message", "")]
+    if step.state != "FAILED" and not (cluster := step.cluster.latest()).is_alive:
+        parts.append(explain_end(cluster))
+    elif step.state == "FAILED" and step.cluster.log_folder:
+        logs = StepLogs(step)
         with suppress(WaitedTooLong):
             logs.wait()
         parts += [logs.cause(), f"Logs: {logs.folder}"]
     return "\n".join(filter(None, parts))
 
 
-def explain_end(account: Account, cluster: Json) -> str:
+def explain_end(cluster: Cluster) -> str:
     """Why a cluster is not alive."""
-    why = reason(cluster) or state(cluster)
-    is_deployed = cluster["Name"] == clusters.stack_name(cluster)
+    why = cluster.reason or cluster.state
+    is_deployed = cluster.name == cluster.stack_name
     one_node = nodes.ONE_DEPLOYED_NODE if is_deployed else nodes.ONE_NODE_FOR_A_JOB
-    parts = [f"The cluster {cluster['Id']} ended: {why}", hardware.quota_advice(why, one_node)]
+    parts = [f"The cluster {cluster.id} ended: {why}", hardware.quota_advice(why, one_node)]
     # Such as "On the master instance (i-0abc), bootstrap action 3 returned a non-zero return code".
     action = re.search(r"bootstrap action (\d+)", why)
-    if action and cluster.get("LogUri"):
-        clusters.wait_until(account, cluster["Id"], clusters.ENDED)
+    if action and cluster.log_folder:
+        cluster.wait_until(clusters.ENDED)
         for node in re.findall(r"\bi-\w+", why):
-            folder = f"{_log_folder(cluster)}node/{node}/bootstrap-actions/{action[1]}/"
-            outputs = (list(_lines(account, folder, name)) for name in ("stderr", "stdout"))
+            folder = f"{cluster.log_folder}node/{node}/bootstrap-actions/{action[1]}/"
+            outputs = (list(_lines(cluster.account, folder, name)) for name in ("stderr", "stdout"))
             if said := next(filter(None, outputs), None):
                 parts += [_tail(said), f"Logs: {folder}"]
                 break
     return "\n".join(filter(None, parts))
 
 
-def _log_folder(cluster: Json) -> str:
-    return f"s3://{cluster['LogUri'].split('://')[1].rstrip('/')}/{cluster['Id']}/"
-
-
 def _open(account: Account, folder: str, name: str) -> Iterator[gzip.GzipFile]:
     """A log's files in order. Each hour of a long step is set aside as NAME.DATE.gz."""
-    files = [
-        file
-        for file in S3Store(account).list(folder)
-        if file.name.startswith(f"{name}.") and file.name.endswith(".gz")
-    ]
+    files = [f for f in S3Store(account).list(folder) if fnmatch(f.name, f"{name}.*gz")]
     for stored in sorted(files, key=lambda file: (file.name == f"{name}.gz", file.name)):
         # Without its ETag, since EMR replaces a log that is still growing.
         with File(stored.location).open(account) as packed, gzip.open(packed) as file:
@@ -213,13 +194,3 @@ def _open(account: Account, folder: str, name: str) -> Iterator[gzip.GzipFile]:
 def _lines(account: Account, folder: str, *names: str) -> Iterator[str]:
     for file in (file for name in names for file in _open(account, folder, name)):
         yield from (line.decode(errors="replace").rstrip("\r\n") for line in file)
-
-
-def logs_when_whole(account: Account, cluster: Json, step: Json) -> StepLogs:
-    """The logs of a step: whole if it has ended, and otherwise as far as they have come."""
-    logs = StepLogs(account, cluster, step)
-    if state(step) in steps.UNFINISHED:
-        log.warning("The step is %s, so its logs are up to 5 minutes behind", state(step).lower())
-    else:
-        logs.wait()
-    return logs

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from mrjobs.errors import UserError
 from mrjobs.kit.task.task_entry import Platform
 
 RELEASE = "emr-7.13.0"
@@ -25,6 +26,22 @@ STACK_TAG = "mrjobs-stack"
 
 # The watchdog's clock starts before the cluster is ready, and EMR's own policy should act first.
 _WATCHDOG_GRACE_MINUTES = 30
+
+
+def checked_release(text: str) -> str:
+    if not (found := re.fullmatch(r"(?:emr-)?(7\.\d+\.\d+)", text)):
+        raise UserError(f"mrjobs needs an EMR 7 release such as {RELEASE}, not {text!r}.")
+    return f"emr-{found[1]}"
+
+
+def stack_tag(resource: dict[str, Any]) -> str | None:
+    """The name of the stack that a cluster or a key pair belongs to."""
+    return next((tag["Value"] for tag in resource.get("Tags", []) if tag["Key"] == STACK_TAG), None)
+
+
+def safe_name(name: str) -> str:
+    """A file's name for a URI, in which Hadoop reads some characters as a pattern or an escape."""
+    return re.sub(r"[^A-Za-z0-9.-]", "_", name)
 
 
 def platforms(instance_types: list[str]) -> list[Platform]:

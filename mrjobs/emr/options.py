@@ -7,7 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mrjobs.emr import nodes, stack
-from mrjobs.errors import UserError
 from mrjobs.kit.usage import Parser
 
 _EXAMPLE = """example:
@@ -38,20 +37,15 @@ def parser() -> argparse.ArgumentParser:
             sub.add_argument("--cluster", metavar="NAME_OR_ID", help="default: the deployed one")
         return sub.add_argument
 
-    def key_file(add: Callable[..., object]) -> None:
-        add("--key-file", type=_path, help="the private key (default: in ~/.ssh)")
+    key_file = {"type": _path, "help": "the private key (default: in ~/.ssh)"}
+    no_wait = {"action": "store_true", "help": "print the step's ID and return"}
+    step = {"nargs": "?", "metavar": "STEP", "help": "a step's ID (default: the newest)"}
 
-    def waiting(add: Callable[..., object]) -> None:
-        add("--no-wait", action="store_true", help="print the step's ID and return")
-
-    def step(add: Callable[..., object]) -> None:
-        add("step", nargs="?", metavar="STEP", help="a step's ID (default: the newest)")
-
-    key_file(command("create-key", "make a key pair for SSH", on_cluster=False))
+    add = command("create-key", "make a key pair for SSH", on_cluster=False)
+    add("--key-file", **key_file)
     command("delete-key", "delete the key pair and its private key", on_cluster=False)
-    _add_deploy(
-        command("deploy", "create or update the stack, and start its cluster", on_cluster=False)
-    )
+    add = command("deploy", "create or update the stack, and start its cluster", on_cluster=False)
+    _add_deploy(add)
     add = command("undeploy", "remove the stack and its clusters", on_cluster=False)
     add("--delete-data", action="store_true", help="do not ask, even if data or work is lost")
     add = command("stop", "end the cluster now, and keep the bucket and the table")
@@ -61,38 +55,32 @@ def parser() -> argparse.ArgumentParser:
 
     add = command("submit-jar", "run a JAR as a step, and print its standard output")
     add("--main-class", metavar="CLASS", help="if the JAR's manifest names none")
-    waiting(add)
+    add("--no-wait", **no_wait)
     add("jar", metavar="JAR", help="a local file or an s3:// URI")
     add("arguments", metavar="ARGS", nargs=argparse.REMAINDER, help="all that follows the JAR")
     add = command("submit-hive", "run a Hive script as a step, and print its standard output")
     add("script", metavar="SCRIPT", help="a local file or an s3:// URI")
-    add(
-        *("-d", "--define", "--hivevar", "-hivevar", "--var"),
-        dest="variables",
-        metavar="NAME=VALUE",
-        type=_variable,
-        help="the value of ${NAME}. ${BUCKET} and ${TABLE} name the stack's own",
-        **_REPEATABLE,
-    )
-    add("--hiveconf", "-hiveconf", dest="settings", metavar="NAME=VALUE", type=_variable,
-        help="a setting, as with `set`", **_REPEATABLE)  # fmt: skip
+    pairs = {"metavar": "NAME=VALUE", "type": _variable, **_REPEATABLE}
+    purpose = "the value of ${NAME}. ${BUCKET} and ${TABLE} name the stack's own"
+    add("-d", "--define", "--hivevar", "-hivevar", "--var", dest="variables", help=purpose, **pairs)
+    add("--hiveconf", "-hiveconf", dest="settings", help="a setting, as with `set`", **pairs)
     add("-i", dest="first", metavar="SCRIPT", help="a script to run first", **_REPEATABLE)
-    waiting(add)
+    add("--no-wait", **no_wait)
 
     add = command("exec", "run a command on the primary node: over SSH if open, else as a step")
-    key_file(add)
+    add("--key-file", **key_file)
     add("--retries", type=_between(0, 100), default=0, help="run a failing command again N times")
     add("--as-step", action="store_true", help="do not use SSH")
     add("words", metavar="-- COMMAND", nargs=argparse.REMAINDER)
     add = command("ssh", "open a shell on the primary node")
-    key_file(add)
+    add("--key-file", **key_file)
     add("--print", action="store_true", help="print the ssh command instead")
 
     add = command("logs", "show a step's logs, and the cause if it failed")
-    step(add)
+    add("step", **step)
     add("--only", choices=["stdout", "stderr", "syslog", "controller", "tasks"], help="one log")
     add = command("counters", "show a step's counters")
-    step(add)
+    add("step", **step)
     add("--json", action="store_true", help="as JSON")
     add = command("kill", "cancel a step and its YARN applications")
     add("step", nargs="?", metavar="STEP", help="default: the only unfinished one")
@@ -120,7 +108,7 @@ def _add_deploy(add: Callable[..., object]) -> None:
     add("--allow-table", help="let the nodes read and write this DynamoDB table", **table)
     add("--revoke-table", help="take that back", **table)
     add("--table-key", metavar="NAME[:TYPE][,NAME[:TYPE]]", type=_table_key, help="default: id:S")
-    add("--release", type=checked_release, help=f"default: {nodes.RELEASE}")
+    add("--release", type=nodes.checked_release, help=f"default: {nodes.RELEASE}")
     add("--instance-type", type=str.lower, help=f"default: {nodes.INSTANCE_TYPE}")
     add("--core-nodes", metavar="N", type=_between(0, 1000), help=f"default: {nodes.CORE_NODES}")
     add(
@@ -132,12 +120,6 @@ def _add_deploy(add: Callable[..., object]) -> None:
     add("--spot", action=argparse.BooleanOptionalAction, help="run the core nodes on Spot")
     add("--no-cluster", action="store_true", help="start no cluster")
     add("--dry-run", action="store_true", help="only print the template and the price")
-
-
-def checked_release(text: str) -> str:
-    if not (found := re.fullmatch(r"(?:emr-)?(7\.\d+\.\d+)", text)):
-        raise UserError(f"mrjobs needs an EMR 7 release such as {nodes.RELEASE}, not {text!r}.")
-    return f"emr-{found[1]}"
 
 
 def _path(text: str) -> Path:

@@ -4,18 +4,17 @@ import gzip
 import io
 import logging
 import os
-import re
+import shlex
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from mrjob.emr import EMRJobRunner
 
-from mrjobs.emr import clusters, job_options, nodes, secrecy, steps
+from mrjobs.emr import nodes, secrecy, steps
 from mrjobs.emr.logs import StepLogs, explain_failure
 from mrjobs.emr.merge import MergedOnCluster, merge_step
-from mrjobs.emr.options import checked_release
-from mrjobs.emr.placement import UNKNOWN_BUCKET, Placement
+from mrjobs.emr.placement import UNKNOWN_BUCKET, Placement, check_options
 from mrjobs.emr.settings import Json
 from mrjobs.emr.submission import Submission
 from mrjobs.errors import UserError
@@ -43,7 +42,7 @@ class EMRRunner(StreamingRunner, EMRJobRunner):
         self._opts["cloud_tmp_dir"] = self._own_tmp_dir
         if self.settings.no_sign_request:
             raise UserError("nodes sign with their own role. Leave out --no-sign-request.")
-        job_options.check(self._opts, self._default_opts())
+        check_options(self._opts, self._default_opts())
         self._cluster_id = None  # mrjob would end any cluster that it knows, even a shared one.
         self.account: Account = Account(self._opts["region"])
         self._scratch = Scratch(UNKNOWN_BUCKET)  # until the job is placed
@@ -70,13 +69,13 @@ class EMRRunner(StreamingRunner, EMRJobRunner):
             requests.append(merge_step(f"{self._job_key}: merge", self._output_dir, merged))
             outputs, file = self.publisher.outputs, self.settings.merge_to
             outputs[file] = MergedOnCluster(outputs[file], merged)
-        cluster = None
+        launch = {}
         if not self._placement.shared:
             scripts = [self._upload_mgr.uri(str(script)) for script in nodes.SCRIPTS]
-            cluster = self._placement.complete(self._cluster_kwargs(), scripts)
-        submission = Submission(self.account, self._placement, cluster, requests)
+            launch = self._placement.complete(self._cluster_kwargs(), scripts)
+        submission = Submission(self.account, self._placement, launch, requests)
         secrecy.refuse_secrets_in_uploads(self.account, uploads.values())
-        self._end_a_dry_run(_plan(submission, uploads))
+        self._end_a_dry_run(_plan(self._placement.plan(launch), requests, uploads))
 
         log.info("Uploading %d files to %s", len(uploads), self._scratch.location)
         self._scratch.upload(uploads)
@@ -98,12 +97,11 @@ class EMRRunner(StreamingRunner, EMRJobRunner):
         """Counters come minutes after a step's end, so only a checkpoint waits for them then."""
         ended, unread = submission.follow(), []
         for number, step in zip(numbers, ended, strict=False):
-            cluster = clusters.describe(self.account, submission.cluster_id)
             if number is not None:
-                unread.append((number, StepLogs(self.account, cluster, step)))
-            if clusters.state(step) != "COMPLETED":
+                unread.append((number, StepLogs(step)))
+            if step.state != "COMPLETED":
                 submission.stop()
-                cause = explain_failure(self.account, cluster["Id"], step)
+                cause = explain_failure(step)
                 self._records += [logs.record(number) for number, logs in unread]
                 raise JobFailed(cause, number)
             if number is not None and self.settings.checkpoint:
@@ -114,8 +112,7 @@ class EMRRunner(StreamingRunner, EMRJobRunner):
             self._finish_step(number, logs)
 
     def _finish_step(self, number: int, logs: StepLogs) -> None:
-        logs.wait()
-        self._records.append(logs.record(number))
+        self._records.append(logs.wait().record(number))
         if self.is_planned and number == 0 and not self._records[0].counters:
             raise UserError(
                 f"The job ran, but {logs.folder} holds no counters, so nothing "
@@ -188,7 +185,7 @@ class EMRRunner(StreamingRunner, EMRJobRunner):
             files = find_files(local, self._stdin, self._get_local_tmp_dir()) if local else []
             paths = [file.location for file in files]
         for number, path in enumerate(paths):
-            name = re.sub(r"[^A-Za-z0-9.-]", "_", os.path.basename(path))
+            name = nodes.safe_name(os.path.basename(path))
             self._input_files[f"{self._scratch.location}/input/{number:05}-{name}"] = path
 
     def _first_input_uris(self) -> list[str]:
@@ -239,7 +236,7 @@ class EMRRunner(StreamingRunner, EMRJobRunner):
         if opt_key == "region":
             return opt_value or None  # mrjob would take us-west-2.
         if opt_key == "release_label" and opt_value:
-            return checked_release(str(opt_value))
+            return nodes.checked_release(str(opt_value))
         return super()._fix_opt(opt_key, opt_value, source)
 
     def _obfuscate_opt(self, opt_key: str, opt_value: Any) -> Any:
@@ -296,8 +293,13 @@ class EMRRunner(StreamingRunner, EMRJobRunner):
         return {**step, "ActionOnFailure": self._action_on_failure()}
 
 
-def _plan(submission: Submission, uploads: dict[str, str]) -> Iterator[str]:
-    yield from submission.plan()
+def _plan(placement: list[str], requests: list[Json], uploads: dict[str, str]) -> Iterator[str]:
+    """What a dry run prints."""
+    yield from [*placement, "Steps:"]
+    for request in requests:
+        program = request["HadoopJarStep"]
+        yield f"  {request['Name']} (on failure: {request['ActionOnFailure']})"
+        yield f"    {shlex.join([program['Jar'], *program['Args']])}"
     yield "Uploads, in bytes:"
     for uri, source in sorted(uploads.items()):
         yield f"{'' if is_uri(source) else f'{os.path.getsize(source):,}':>15}  {uri}"

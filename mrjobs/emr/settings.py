@@ -15,7 +15,7 @@ BOOTSTRAP = "bootstrap/"
 
 @dataclass(frozen=True)
 class Settings:
-    """They are kept in the template, so a later `deploy` need not repeat them."""
+    """The options of `deploy`. The template keeps them, so a later one need not repeat them."""
 
     zones: list[str] = field(default_factory=list)  # A subnet's place in it must never change.
     ssh_from: str = ""

@@ -7,9 +7,8 @@ import time
 from pathlib import Path
 
 from mrjobs.emr import clusters, keys, stack
-from mrjobs.emr.settings import Json
+from mrjobs.emr.clusters import Cluster
 from mrjobs.errors import UserError
-from mrjobs.storage.account import Account
 
 log = logging.getLogger(__name__)
 
@@ -25,37 +24,34 @@ _KEEP_BUSY = (
 )
 
 
-def is_open(account: Account, cluster: Json) -> bool:
-    name = clusters.stack_name(cluster)
-    home = stack.find(account, name) if name else None
-    has_key = cluster["Ec2InstanceAttributes"].get("Ec2KeyName")
-    return bool(home and home.settings.ssh_from and has_key)
+def is_open(cluster: Cluster) -> bool:
+    """Whether the cluster has a key, and its stack lets SSH in."""
+    home = stack.find(cluster.account, cluster.stack_name) if cluster.stack_name else None
+    return bool(home and home.settings.ssh_from and cluster.key_name)
 
 
-def ssh_command(account: Account, cluster: Json, key_file: Path | None) -> list[str]:
-    key = cluster["Ec2InstanceAttributes"].get("Ec2KeyName")
-    if not key:
+def ssh_command(cluster: Cluster, key_file: Path | None) -> list[str]:
+    if not (key := cluster.key_name):
         raise UserError(
-            f"The cluster {cluster['Id']} was started without a key. Run `mrjobs emr create-key`, "
+            f"The cluster {cluster.id} was started without a key. Run `mrjobs emr create-key`, "
             "`mrjobs emr stop` and `mrjobs emr deploy --ssh-from ADDRESS`."
         )
-    key_file = key_file or keys.default_file(account, key)
+    key_file = key_file or keys.default_file(cluster.account, key)
     if not key_file.is_file():
         raise UserError(f"The private key of {key} is not at {key_file}. Give --key-file.")
-    if clusters.state(cluster) not in clusters.READY:
-        log.info("Waiting for the cluster %s to start", cluster["Id"])
-        clusters.wait_until(account, cluster["Id"], clusters.READY)
-        cluster = clusters.require(account, cluster["Id"])
+    if cluster.state not in clusters.READY:
+        log.info("Waiting for the cluster %s to start", cluster.id)
+        cluster = clusters.require(cluster.account, cluster.wait_until(clusters.READY).id)
     options = {
         "IdentitiesOnly": "yes",
         "ConnectTimeout": "15",
         "ServerAliveInterval": "60",
         # AWS reuses addresses, so remember the host's key under the cluster's ID.
-        "HostKeyAlias": cluster["Id"],
+        "HostKeyAlias": cluster.id,
         "StrictHostKeyChecking": "accept-new",
     }
     flags = [word for name, value in options.items() for word in ("-o", f"{name}={value}")]
-    return ["ssh", "-i", str(key_file), *flags, f"hadoop@{cluster['MasterPublicDnsName']}"]
+    return ["ssh", "-i", str(key_file), *flags, f"hadoop@{cluster.details['MasterPublicDnsName']}"]
 
 
 def connect(ssh: list[str]) -> None:

@@ -1,23 +1,32 @@
 """Finds, creates, changes and deletes the CloudFormation stack."""
 
+import hashlib
 import json
 import logging
 import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from mrjobs.emr.settings import Json, Settings
+from mrjobs.emr import nodes
+from mrjobs.emr.secrecy import refuse_secrets_in_file
+from mrjobs.emr.settings import TEMPORARY, Json, Settings
 from mrjobs.emr.template import template
 from mrjobs.errors import UserError
 from mrjobs.storage import aws
 from mrjobs.storage.account import Account, wait_for
+from mrjobs.storage.s3 import S3Store
+from mrjobs.storage.store import File
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Stack:
+    """A stack of mrjobs, as CloudFormation described it at one moment."""
+
+    account: Account
     name: str
     id: str
     status: str
@@ -25,13 +34,34 @@ class Stack:
     settings: Settings
     body: Json  # The template, as it was deployed.
 
-    @property
-    def cluster(self) -> Json:
-        """The cluster's resource under its logical ID, or nothing."""
-        return {k: v for k, v in self.body["Resources"].items() if v["Type"] == "AWS::EMR::Cluster"}
-
     def uri(self, prefix: str) -> str:
         return f"s3://{self.outputs['Bucket']}/{prefix}"
+
+    def upload(self, path: Path, prefix: str = f"{TEMPORARY}uploads/") -> str:
+        """Upload a program under its digest, so that no later upload changes what a step runs."""
+        with path.open("rb") as file:
+            refuse_secrets_in_file(self.account, file, path)
+            file.seek(0)
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        uri = self.uri(f"{prefix}{digest}/{nodes.safe_name(path.name)}")
+        S3Store(self.account).copy(File(str(path), path.stat().st_size), uri)
+        return uri
+
+    def update(self, settings: Settings, cluster: Json | None = None) -> "Stack":
+        """`cluster` is a new cluster's resource under its logical ID. Without it, the old stays."""
+        resources = self.body["Resources"].items()
+        cluster = cluster or {k: v for k, v in resources if v["Type"] == "AWS::EMR::Cluster"}
+        if template(self.name, settings, cluster) == self.body:
+            return self
+        with aws.expected("No updates are to be performed"):  # Another job has made them.
+            request = _request(self.name, settings, cluster)
+            self.account.client("cloudformation").update_stack(**request)
+            _expect(self.account, self.id, "update", self.name)
+        return require(self.account, self.name)
+
+    def delete(self) -> None:
+        self.account.client("cloudformation").delete_stack(StackName=self.id)
+        _expect(self.account, self.id, "delete", self.name)
 
 
 def default_name() -> str:
@@ -66,14 +96,10 @@ def find(account: Account, name: str, *, settled: bool = False) -> Stack | None:
         log.info("Waiting for a change to the stack %s that is under way", name)
         _settle(account, found["StackId"])
         return find(account, name, settled=True)
-    return Stack(
-        name=name,
-        id=found["StackId"],
-        status=found["StackStatus"],
-        outputs={entry["OutputKey"]: entry["OutputValue"] for entry in found.get("Outputs", [])},
-        settings=Settings.load(body["Metadata"]["mrjobs"]),
-        body=json.loads(json.dumps(body)),  # Without botocore's ordered dictionaries.
-    )
+    outputs = {entry["OutputKey"]: entry["OutputValue"] for entry in found.get("Outputs", [])}
+    settings = Settings.load(body["Metadata"]["mrjobs"])
+    body = json.loads(json.dumps(body))  # Without botocore's ordered dictionaries.
+    return Stack(account, name, found["StackId"], found["StackStatus"], outputs, settings, body)
 
 
 def refuse_broken(stack: Stack | None) -> None:
@@ -94,33 +120,17 @@ def require(account: Account, name: str) -> Stack:
 def create(account: Account, name: str, settings: Settings) -> Stack:
     """Create all but the cluster, whose bootstrap scripts must first be put in the bucket."""
     log.info("Creating the stack %s in %s (about 3 minutes)", name, account.region)
-    answer = account.client("cloudformation").create_stack(
-        **_request(name, settings, {}), OnFailure="DELETE"
-    )
-    _expect(account, answer["StackId"], "CREATE_COMPLETE", f"create the stack {name}")
+    request = {**_request(name, settings, {}), "OnFailure": "DELETE"}
+    stack_id = account.client("cloudformation").create_stack(**request)["StackId"]
+    _expect(account, stack_id, "create", name)
     return require(account, name)
-
-
-def update(account: Account, stack: Stack, settings: Settings, cluster: Json) -> Stack:
-    if template(stack.name, settings, cluster) == stack.body:
-        return stack
-    with aws.expected("No updates are to be performed"):  # Another job has made them.
-        account.client("cloudformation").update_stack(**_request(stack.name, settings, cluster))
-        _expect(account, stack.id, "UPDATE_COMPLETE", f"update the stack {stack.name}")
-    return require(account, stack.name)
-
-
-def delete(account: Account, stack: Stack) -> None:
-    account.client("cloudformation").delete_stack(StackName=stack.id)
-    _expect(account, stack.id, "DELETE_COMPLETE", f"delete the stack {stack.name}")
 
 
 def zones(account: Account) -> list[str]:
     """The region's zones, without Local Zones."""
-    wanted = {"zone-type": "availability-zone", "state": "available"}
-    answer = account.client("ec2").describe_availability_zones(
-        Filters=[{"Name": name, "Values": [value]} for name, value in wanted.items()]
-    )
+    wanted = {"zone-type": ["availability-zone"], "state": ["available"]}
+    filters = [{"Name": name, "Values": values} for name, values in wanted.items()]
+    answer = account.client("ec2").describe_availability_zones(Filters=filters)
     return sorted(zone["ZoneName"] for zone in answer["AvailabilityZones"])
 
 
@@ -137,19 +147,18 @@ def _settle(account: Account, stack_id: str) -> str:
     return str(wait_for(final_status, "CloudFormation"))
 
 
-def _expect(account: Account, stack_id: str, wanted: str, doing: str) -> None:
+def _expect(account: Account, stack_id: str, verb: str, name: str) -> None:
+    """Wait for a create, update or delete to end. If it fails, raise its first cause."""
     status = _settle(account, stack_id)
-    if status == wanted:
+    if status == f"{verb.upper()}_COMPLETE":
         return
     cause = f"it is in the state {status}"
     # Newest first, back to the start of this change. The oldest failure caused the others.
-    events = account.listing(
-        "cloudformation", "describe_stack_events", "StackEvents", StackName=stack_id
-    )
-    for event in events:
+    operation = "cloudformation", "describe_stack_events", "StackEvents"
+    for event in account.listing(*operation, StackName=stack_id):
         reason = event.get("ResourceStatusReason", "")
         if reason == "User Initiated":
             break
         if event["ResourceStatus"].endswith("_FAILED") and "cancelled" not in reason:
             cause = f"{event['LogicalResourceId']}: {reason}"
-    raise UserError(f"Could not {doing}: {cause}")
+    raise UserError(f"Could not {verb} the stack {name}: {cause}")

@@ -1,12 +1,19 @@
 """What `mrjobs emr status` shows."""
 
+import json
+from argparse import Namespace
 from datetime import UTC
 
 from mrjobs.emr import clusters, stack, steps
-from mrjobs.emr.clusters import reason, state
+from mrjobs.emr.clusters import Snapshot
 from mrjobs.emr.settings import Json
 from mrjobs.kit.console import aligned
 from mrjobs.storage.account import Account
+
+
+def show(account: Account, given: Namespace) -> None:
+    report = gather(account, given.name, given.cluster)
+    print(json.dumps(report, indent=2) if given.json else as_text(report))
 
 
 def gather(account: Account, name: str, cluster_name: str | None) -> Json:
@@ -26,30 +33,23 @@ def gather(account: Account, name: str, cluster_name: str | None) -> Json:
             "tables": deployed.settings.tables,
         }
     if cluster:
-        report["cluster"] = {
-            **_summary(cluster),
-            "release": cluster.get("ReleaseLabel"),
-            "primary_node": cluster.get("MasterPublicDnsName"),
-        }
-        report["steps"] = list(map(_summary, steps.newest_first(account, cluster["Id"])))[::-1]
-    report["other_clusters"] = [
-        _summary(other)
-        for other in clusters.billed(account)
-        if not cluster or other["Id"] != cluster["Id"]
-    ]
-    return report
+        report["cluster"] = _summary(cluster)
+        report["cluster"]["release"] = cluster.details.get("ReleaseLabel")
+        report["cluster"]["primary_node"] = cluster.details.get("MasterPublicDnsName")
+        report["steps"] = list(map(_summary, steps.newest_first(cluster)))[::-1]
+    others = [other for other in clusters.billed(account) if not cluster or other.id != cluster.id]
+    return {**report, "other_clusters": list(map(_summary, others))}
 
 
-def _summary(cluster_or_step: Json) -> Json:
-    status = cluster_or_step["Status"]
-    began = clusters.began(cluster_or_step)
+def _summary(found: Snapshot) -> Json:
+    began = found.began and found.began.astimezone(UTC).isoformat(timespec="seconds")
     return {
-        "id": cluster_or_step["Id"],
-        "name": cluster_or_step["Name"],
-        "state": state(cluster_or_step),
-        "reason": status.get("FailureDetails", {}).get("Message") or reason(cluster_or_step),
-        "started": began.astimezone(UTC).isoformat(timespec="seconds") if began else None,
-        "seconds": clusters.seconds(cluster_or_step),
+        "id": found.id,
+        "name": found.name,
+        "state": found.state,
+        "reason": found.failure.get("Message") or found.reason,
+        "started": began,
+        "seconds": found.seconds,
     }
 
 
@@ -60,9 +60,7 @@ def as_text(report: Json) -> str:
         rows += [["Bucket", f"s3://{found['bucket']}"], ["Table", found["table"]]]
         rows.append(["SSH from", found["ssh_from"] or "nowhere"])
         grants = {"May read": "read_buckets", "May write": "write_buckets", "May use": "tables"}
-        for label, key in grants.items():
-            if found[key]:
-                rows.append([label, ", ".join(found[key])])
+        rows += [[label, ", ".join(found[key])] for label, key in grants.items() if found[key]]
     else:
         rows.append(["Stack", f"none in {report['region']}"])
     shown = [("Cluster", report["cluster"]), *(("Also", c) for c in report["other_clusters"])]

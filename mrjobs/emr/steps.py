@@ -1,13 +1,12 @@
 """Builds, submits, follows and cancels steps."""
 
-import heapq
 import logging
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from mrjobs.emr import clusters
-from mrjobs.emr.clusters import state
+from mrjobs.emr.clusters import Cluster, Snapshot
 from mrjobs.emr.secrecy import refuse_secrets_in_arguments
 from mrjobs.emr.settings import Json
 from mrjobs.errors import UserError
@@ -28,6 +27,12 @@ _KILL_APPLICATIONS = (
     "| grep -aoE '(Submitted application|App id) application_[0-9_]+' "
     "| grep -oE 'application_[0-9_]+' | sort -u | xargs -r yarn application -kill"
 )
+
+
+class Step(Snapshot):
+    def __init__(self, cluster: Cluster, details: Json) -> None:
+        super().__init__(details, "StartDateTime")
+        self.cluster = cluster
 
 
 def jar_step(name: str, jar: str, arguments: list[str], main_class: str | None = None) -> Json:
@@ -54,89 +59,80 @@ def check(account: Account, step: Json) -> None:
         raise UserError(f"EMR does not take the character {found[0]!r} in a step's arguments.")
 
 
-def submit(account: Account, cluster_id: str, steps: list[Json]) -> list[str]:
+def submit(cluster: Cluster, steps: list[Json]) -> list[str]:
+    """Add the steps to the cluster, and give their IDs."""
     for step in steps:
-        check(account, step)
-    answer = account.client("emr").add_job_flow_steps(JobFlowId=cluster_id, Steps=steps)
-    return list(answer["StepIds"])
+        check(cluster.account, step)
+    emr = cluster.account.client("emr")
+    return emr.add_job_flow_steps(JobFlowId=cluster.id, Steps=steps)["StepIds"]
 
 
-def describe(account: Account, cluster_id: str, step_id: str) -> Json:
-    return dict(account.client("emr").describe_step(ClusterId=cluster_id, StepId=step_id)["Step"])
+def describe(cluster: Cluster, step_id: str) -> Step:
+    answer = cluster.account.client("emr").describe_step(ClusterId=cluster.id, StepId=step_id)
+    return Step(cluster, answer["Step"])
 
 
-def newest_first(account: Account, cluster_id: str, **wanted: list[str]) -> Iterator[Json]:
-    return account.listing("emr", "list_steps", "Steps", ClusterId=cluster_id, **wanted)
+def newest_first(cluster: Cluster, **wanted: list[str]) -> Iterator[Step]:
+    return (Step(cluster, each) for each in cluster.listing("list_steps", "Steps", **wanted))
 
 
-def unfinished(account: Account, cluster_id: str) -> list[Json]:
-    return list(newest_first(account, cluster_id, StepStates=UNFINISHED))
+def unfinished(cluster: Cluster) -> list[Step]:
+    return list(newest_first(cluster, StepStates=UNFINISHED))
 
 
-def latest(account: Account, cluster_id: str) -> Json:
+def latest(cluster: Cluster) -> Step:
     """The newest step that a user asked for."""
-    for step in newest_first(account, cluster_id):
-        if not step["Name"].startswith(_CLEAN_UP):
-            return dict(step)
-    raise UserError(f"The cluster {cluster_id} has no steps.")
+    for step in newest_first(cluster):
+        if not step.name.startswith(_CLEAN_UP):
+            return step
+    raise UserError(f"The cluster {cluster.id} has no steps.")
 
 
-def locate(account: Account, step_id: str) -> tuple[Json, Json]:
-    """The cluster and the step. A job's own cluster has no name that a user would remember."""
-    recent = account.listing(
-        "emr", "list_clusters", "Clusters", CreatedAfter=datetime.now(UTC) - timedelta(days=30)
-    )
-    for cluster in heapq.nlargest(_CLUSTERS_SEARCHED, recent, key=clusters.created):
-        for step in newest_first(account, cluster["Id"]):
-            if step["Id"] == step_id:
-                return clusters.describe(account, cluster["Id"]), step
+def locate(account: Account, step_id: str) -> Step:
+    """Find a step by its ID alone. A job's own cluster has no name that a user would remember."""
+    recent = clusters.listed(account, CreatedAfter=datetime.now(UTC) - timedelta(days=30))
+    for cluster in recent[:_CLUSTERS_SEARCHED]:
+        if step_id in (step.id for step in newest_first(cluster)):
+            return describe(cluster.latest(), step_id)
     raise UserError(f"No recent cluster has a step {step_id}. Name its cluster with --cluster.")
 
 
-def wait(account: Account, cluster_id: str, step_id: str) -> Json:
+def wait(cluster: Cluster, step_id: str) -> Step:
     """Wait for a step to end in any way, and report each change of its state."""
     reported = None
 
-    def finished() -> Json | None:
+    def finished() -> Step | None:
         nonlocal reported
-        step = describe(account, cluster_id, step_id)
-        news = state(step).lower()
-        if state(step) == "PENDING":
-            cluster = clusters.describe(account, cluster_id)
-            if state(cluster) in clusters.ENDED:
-                return describe(account, cluster_id, step_id)
-            news += f" (the cluster is {state(cluster).lower()})"
+        step = describe(cluster, step_id)
+        news = step.state.lower()
+        if step.state == "PENDING":
+            if (state := cluster.latest().state) in clusters.ENDED:
+                return describe(cluster, step_id)
+            news += f" (the cluster is {state.lower()})"
         if news != reported:
-            log.info("%s (%s): %s", step["Name"], step_id, news)
+            log.info("%s (%s): %s", step.name, step_id, news)
             reported = news
-        return None if state(step) in UNFINISHED else step
+        return None if step.state in UNFINISHED else step
 
     return wait_for(finished, f"the step {step_id}")
 
 
-def cancel(account: Account, cluster_id: str, step_ids: list[str]) -> list[str]:
+def cancel(cluster: Cluster, names_or_ids: list[str]) -> list[str]:
     """Cancel those of the steps that have not ended, and give their IDs. The cluster stays."""
-    targets = [step["Id"] for step in unfinished(account, cluster_id) if step["Id"] in step_ids]
+    targets = [step.id for step in unfinished(cluster) if {step.id, step.name} & {*names_or_ids}]
     if not targets:
         return []
-    answer = account.client("emr").cancel_steps(
-        ClusterId=cluster_id, StepIds=targets, StepCancellationOption="TERMINATE_PROCESS"
+    answer = cluster.account.client("emr").cancel_steps(
+        ClusterId=cluster.id, StepIds=targets, StepCancellationOption="TERMINATE_PROCESS"
     )
-    refusals = {
-        info["StepId"]: info.get("Reason", "no reason given")
-        for info in answer.get("CancelStepsInfoList", [])
-        if info["Status"] == "FAILED"
-    }
-    after = [describe(account, cluster_id, step_id) for step_id in targets]
-    started = [step["Id"] for step in after if clusters.began(step)]
-    clean_ups = [
-        command_step(f"{_CLEAN_UP} {step_id}", ["bash", "-c", _KILL_APPLICATIONS, "-", step_id])
-        for step_id in started
-        if step_id not in refusals
-    ]
-    if clean_ups:
-        submit(account, cluster_id, clean_ups)
+    failed = [info for info in answer.get("CancelStepsInfoList", []) if info["Status"] == "FAILED"]
+    refusals = {info["StepId"]: info.get("Reason", "no reason given") for info in failed}
+    after = [describe(cluster, step_id) for step_id in targets]
     for step in after:
-        if step["Id"] in refusals and state(step) in UNFINISHED:
-            raise UserError(f"EMR did not cancel the step {step['Id']}: {refusals[step['Id']]}")
+        if step.began and step.id not in refusals:
+            command = ["bash", "-c", _KILL_APPLICATIONS, "-", step.id]
+            submit(cluster, [command_step(f"{_CLEAN_UP} {step.id}", command)])
+    for step in after:
+        if step.id in refusals and step.state in UNFINISHED:
+            raise UserError(f"EMR did not cancel the step {step.id}: {refusals[step.id]}")
     return [step_id for step_id in targets if step_id not in refusals]

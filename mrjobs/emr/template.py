@@ -27,7 +27,7 @@ _ITEMS = [
 
 
 def template(name: str, settings: Settings, cluster: Json) -> Json:
-    """`cluster` holds the cluster's resource under its logical ID, or nothing."""
+    """The whole stack. `cluster` has the cluster's resource under its logical ID, or is empty."""
     resources = {
         **_storage(name, settings),
         **_network(settings),
@@ -49,7 +49,7 @@ def template(name: str, settings: Settings, cluster: Json) -> Json:
 
 
 def instance_groups(settings: Settings) -> Json:
-    """A cluster ends with its primary node, so that is on Spot only if it is the only node."""
+    """The cluster's nodes. It ends with its primary node, so only a lone one is on Spot."""
 
     def group(count: int, is_spot: bool) -> Json:
         market = "SPOT" if is_spot else "ON_DEMAND"
