@@ -133,15 +133,15 @@ def test_undeploy_keeps_data_unless_told(deployed, mrjobs, cloud):
     assert not {bucket, "mrjobs", deployed.id} & inventory(cloud)
 
 
-@pytest.mark.parametrize(("answer", "stays"), [("mrjobs\n", False), ("\n", True), ("", True)])
 @pytest.mark.slow
-def test_undeploy_asks_on_a_terminal(deployed, mrjobs, cloud, monkeypatch, answer, stays):
+def test_undeploy_asks_on_a_terminal(deployed, mrjobs, cloud, monkeypatch):
     cloud.client("dynamodb").put_item(TableName="mrjobs", Item={"id": {"S": "a"}})
-    terminal = io.StringIO(answer)
-    terminal.isatty = lambda: True
-    monkeypatch.setattr("sys.stdin", terminal)
-    assert "Type mrjobs" in mrjobs("emr", "undeploy").err
-    assert ("mrjobs" in inventory(cloud)) == stays
+    for answer, stays in [("\n", True), ("", True), ("mrjobs\n", False)]:
+        terminal = io.StringIO(answer)
+        terminal.isatty = lambda: True
+        monkeypatch.setattr("sys.stdin", terminal)
+        assert "Type mrjobs" in mrjobs("emr", "undeploy").err
+        assert ("mrjobs" in inventory(cloud)) == stays
 
 
 def test_running_work_is_not_ended_unasked(deployed, mrjobs, cloud):

@@ -110,23 +110,19 @@ def test_hive_settings_and_first_scripts_go_in_front(deployed, mrjobs, tmp_path)
     assert mrjobs("emr", "submit-hive", tmp_path / "q.hql", *options).out == "1\t2\n"
 
 
-@pytest.mark.parametrize(
-    ("script", "message"),
-    [
+def test_a_hive_script_on_s3_is_checked_too(deployed, mrjobs, cloud):
+    submit = ["emr", "submit-hive", "s3://code/q.hql"]
+    cloud.client("s3").create_bucket(Bucket="code")
+    assert "Could not read s3://code/q.hql" in mrjobs(*submit).err
+    for script, message in [
         ("select '${hiveconf:OUT}';", "needs --hiveconf OUT=VALUE"),
         ("set OUT=results;\nselect '${OUT}';", "needs -d OUT=VALUE"),
         ("set fs.s3a.secret.key = hunter2;", "not private"),
         ("create external table t (a int) location 's3://other/t';", "--read-bucket other"),
         ("create table t tblproperties ('dynamodb.table.name' = 'words')", "--allow-table words"),
-        (None, "Could not read s3://code/q.hql"),
-    ],
-)
-@pytest.mark.slow
-def test_a_hive_script_on_s3_is_checked_too(deployed, mrjobs, cloud, script, message):
-    cloud.client("s3").create_bucket(Bucket="code")
-    if script:
+    ]:
         cloud.client("s3").put_object(Bucket="code", Key="q.hql", Body=script.encode())
-    assert message in mrjobs("emr", "submit-hive", "s3://code/q.hql").err
+        assert message in mrjobs(*submit).err
     assert deployed.steps == []
 
 

@@ -3,12 +3,20 @@ import pytest
 from mrjobs.errors import UserError
 from mrjobs.sql import command
 from mrjobs.storage.aws import client
+from tests.emr.harness.savings import frozen_heap, share_service_models
+
+
+@pytest.fixture(autouse=True)
+def quick_collections():
+    with frozen_heap():
+        yield
 
 
 @pytest.fixture
 def aws(moto_url, monkeypatch):
     """Empties only S3 and DynamoDB. A full reset reloads IAM's policies, which takes seconds."""
     monkeypatch.setenv("AWS_ENDPOINT_URL", moto_url)
+    share_service_models(monkeypatch)
     s3, dynamodb = client("s3"), client("dynamodb")
     for name in dynamodb.list_tables()["TableNames"]:
         dynamodb.delete_table(TableName=name)

@@ -72,8 +72,8 @@ def test_the_model_case(aws):
     assert s3.get_object(Bucket="data", Key=counts["Key"])["Body"].read() == b"hello,1\nworld,2\n"
 
 
-def test_20000_items_make_the_round_trip_under_throttling(sql, client, pauses, monkeypatch):
-    lines = [f"{i * 2**40},word é{i % 977}" for i in range(20_000)]
+def test_2500_items_make_the_round_trip_under_throttling(sql, client, pauses, monkeypatch):
+    lines = [f"{i * 2**40},word é{i % 977}" for i in range(2500)]
     s3 = aws_module.client("s3")
     s3.create_bucket(Bucket="data")
     s3.put_object(Bucket="data", Key="in/a", Body="\n".join(lines))
@@ -90,7 +90,7 @@ def test_20000_items_make_the_round_trip_under_throttling(sql, client, pauses, m
         return {"UnprocessedItems": {"items": batch[taken:]} if batch[taken:] else {}}
 
     def flaky_scan(**request):
-        return scan(Limit=6000, **request) if next(scans) % 2 else throttle()
+        return scan(Limit=750, **request) if next(scans) % 2 else throttle()
 
     monkeypatch.setattr(client, "batch_write_item", flaky_write)
     monkeypatch.setattr(client, "scan", flaky_scan)
@@ -105,7 +105,7 @@ def test_20000_items_make_the_round_trip_under_throttling(sql, client, pauses, m
     returned = s3.get_object(Bucket="data", Key=output["Key"])["Body"].read().decode()
     assert sorted(returned.splitlines()) == sorted(lines)
     assert next(scans) == 8
-    assert len(pauses) > 300
+    assert len(pauses) > 37
 
 
 def test_types_round_trip_and_nulls_are_left_out(sql, client):

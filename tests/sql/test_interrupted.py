@@ -119,16 +119,17 @@ class Place:
             shutil.copytree(self.folder, self._saved)
 
     def _objects(self):
-        return {file.location: b"".join(file.chunks()) for file in S3Store().list(self.root)}
+        return {file: b"".join(file.chunks()) for file in S3Store().list(self.root)}
 
     def reset(self):
         if isinstance(self._saved, Path):
             shutil.rmtree(self.folder)
             shutil.copytree(self._saved, self.folder)
             return
-        S3Store().delete_folder(self.root)
-        for location, content in self._saved.items():
-            S3Store().put(location, [content])
+        now = set(S3Store().list(self.root))  # each with its ETag, which follows from its content
+        S3Store().delete([file.location for file in now - self._saved.keys()])
+        for file in self._saved.keys() - now:
+            S3Store().put(file.location, [self._saved[file]])
 
     def run(self, script):
         self._capfd.readouterr()

@@ -5,4 +5,5 @@
 - `moto_gaps`: what moto leaves out of EMR and CloudFormation.
 - `service`: moves clusters and steps through their states, and writes their logs to S3.
 - `node`: executes one step with what was uploaded.
+- `savings`: what makes the tests quicker.
 """

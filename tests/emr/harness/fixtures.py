@@ -1,18 +1,17 @@
 """Fixtures for a test module to import, and ways to look into the account."""
 
-import functools
 import os
 import time
 from collections import namedtuple
 
 import pytest
-from botocore.loaders import create_loader
 
 from mrjobs import cli
 from mrjobs.storage import account, aws
 from tests.emr.harness import moto_gaps
 from tests.emr.harness.cloud import Cloud
 from tests.emr.harness.node import Node
+from tests.emr.harness.savings import frozen_heap, share_service_models
 from tests.emr.harness.service import Service
 
 # Written backwards, because jobs that run from a test ship the tests' own source.
@@ -24,8 +23,7 @@ Ran = namedtuple("Ran", "status out err")
 def start_cloud():
     with pytest.MonkeyPatch.context() as patch:
         moto_gaps.fill(patch)
-        # Reading the service models anew for each command would take most of the tests' time.
-        patch.setattr("botocore.session.create_loader", functools.cache(create_loader))
+        share_service_models(patch)
         patch.setattr(aws, "client", _reusing(aws.client))
         cloud = Cloud()
         yield cloud
@@ -54,7 +52,8 @@ def start_emr(cloud, tmp_path, monkeypatch, **node):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
     monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path / "home")
     monkeypatch.setattr(account, "SHORTEST_PAUSE", 0.03)
-    yield service
+    with frozen_heap():
+        yield service
     service.close()
 
 

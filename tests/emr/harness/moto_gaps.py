@@ -3,6 +3,7 @@
 import json
 from types import SimpleNamespace
 
+from moto import backends
 from moto.cloudformation import models, parsing, responses
 from moto.core.responses import ActionResult
 from moto.core.utils import utcnow
@@ -166,5 +167,7 @@ def fill(patch):
     )
     for module in (models, responses):
         patch.setattr(module, "yaml", as_json)
+    # It also lists its own folders for each request.
+    patch.setattr(backends, "list_of_moto_modules", set(backends.list_of_moto_modules()).copy)
     # Stock moto takes the region of an EMR request from its host name alone.
     patch.delattr(ElasticMapReduceResponse, "get_region_from_url")
