@@ -26,6 +26,7 @@ class Statement:
 
 
 def statements(script: str, source: str = "") -> Iterator[Statement]:
+    """The script's statements, without comments. `source` names the script in messages."""
     text, line, origin = "", 1, ""
     for token in _TOKEN.finditer(script + "\n"):
         if not text:

@@ -110,11 +110,8 @@ class Session:
     def _is_for_the_shell(self, text: str) -> bool:
         """Carries out what Hive's shell would not hand to its parser."""
         if found := re.fullmatch(r"(?is)set\s+([^=\s]+)\s*=\s*(.*)", text):
-            if (
-                "\n" in found[2]
-                and not found[1].startswith("hivevar:")
-                or not is_closed(f"{text};")
-            ):
+            has_several_lines = "\n" in found[2] and not found[1].startswith("hivevar:")
+            if has_several_lines or not is_closed(f"{text};"):
                 raise UserError(f"the value of {found[1]} runs on. Close its quote, or add a `;`.")
             self.set(found[1], found[2])
         # A jar is of no use by itself, and what would use it is known here or refused.

@@ -220,7 +220,7 @@ def _read(location: str) -> Any:
 
 def in_parallel(work: Callable[..., T], *arguments: Sequence) -> list[T]:
     """Like `map`, on several threads, for work that waits on a disk or on S3."""
-    if len(arguments[0]) <= 1:
+    if len(arguments[0]) <= 1:  # this thread can be interrupted, and others cannot
         return list(map(work, *arguments))
     with ThreadPoolExecutor(8) as pool:  # after an error, `map` cancels what has not begun
         return list(pool.map(work, *arguments))
