@@ -39,7 +39,7 @@ _ZONE_HOURS = {
 }
 _WINDOWS_ZONE = re.compile(r"(?=EAS|CEN|MOU|PAC)(\w)\w+ (?=STANDARD|DAYLIGHT)(\w)\w+ TIME")
 _FULL_DAY = r"[^:]*\d{4}|\d{4}[./-]\d\d?[./-]\d\d?"
-_ZONE = rf"(?: ?[AP]M)?(?: (?:{'|'.join(_ZONE_HOURS)}|[+-]\d{{4}})\b)?"
+_CLOCK = rf"\d\d?:[\d:.]+(?: ?[AP]M)?(?: (?:{'|'.join(_ZONE_HOURS)}|[+-]\d{{4}})\b)?"
 # Applied in turn to text in capitals, by Python and by Polars, so no pattern may look around.
 RESPELLINGS = {
     r"( \d+:[\d:]+(?: ?[AP]M)?) \((?:GMT|UTC) ?([+-][\d:]+)\)": r"\1 \2",  # 8:30 (GMT -4:00)
@@ -54,8 +54,8 @@ RESPELLINGS = {
     r"^([^:]*\d,? \d\d?|\d\d?|[^:]* AT \d\d?) ?([AP]\.?M\b)": r"\1:00 \2",  # 8 PM
     rf"^({_FULL_DAY})[ T](\d\d)$": r"\1 \2:00",
     r"^([^:]*)$": r"\1 00:00",
-    rf"^([A-Z, ]*\d\d?[A-Z ]*) (\d+:[\d:.]+{_ZONE}) +(\d{{4}})\b": r"\1 \3 \2",  # as from `date`
-    rf"^(\d+:[\d:.]+{_ZONE}),? +(.+)": r"\2 \1",  # the clock comes first
+    rf"^([A-Z, ]*\d\d?[A-Z ]*) ({_CLOCK}) +(\d{{4}})\b": r"\1 \3 \2",  # as from `date`
+    rf"^({_CLOCK}),? +(.+)": r"\2 \1",  # the clock comes first
 }
 _RESPELLINGS = [(re.compile(pattern), new) for pattern, new in RESPELLINGS.items()]
 

@@ -1,7 +1,7 @@
 """Timestamps by the column, in any spelling that `dates.parse_date` reads.
 
-`Wed, 5 Sep 2001 08:30:15 -0700` is cut into its day, its seconds, and the time `08:30 -0700`. Days
-and such times repeat, so Python reads each of them once, and Polars adds the seconds.
+Of `Wed, 5 Sep 2001 08:30:15 -0700`, the day and the full hour `08:00 -0700` repeat in other rows.
+So Python reads each of those once, and Polars adds the minutes and seconds.
 """
 
 import functools
@@ -25,8 +25,9 @@ _RESPELLINGS = {
     pattern.replace(r"\d", "[0-9]"): re.sub(r"\\(\d)", r"${\1}", replacement)
     for pattern, replacement in dates.RESPELLINGS.items()
 }
-_AROUND_SECONDS = (
-    r"^(?<minute>[0-9]+:[0-9]{2}):(?<second>[0-5][0-9](?:[.,][0-9]+)?)(?<rest>|[^0-9:.,].*)$"
+_USUAL_TIME = (
+    r"^(?<hour>[0-9]{1,2}):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:[.,][0-9]+)?))?"
+    r"(?<rest>|[^0-9:.,].*)$"
 )
 _TIME_OF_DAY = {"time": pl.String, "since_midnight": pl.Duration, "offset": pl.Duration}
 _STAMP = ["timestamp", "day", "clock_at"]
@@ -79,9 +80,9 @@ class Timestamps:
         one_number = texts.filter(is_seconds | is_calendar).head(1).to_list()
         if dates.IN_MILLISECONDS in self._orders_for(one_number):
             scale = pl.when(is_ms).then(1e3)
-        else:  # as Unix time, digits such as 2001090508 or 200109050830 are past the present
-            scale = pl.when(is_calendar & (number > time.time())).then(None)
-            scale = scale.when(is_seconds).then(1e6).when(is_ms).then(1e3)
+        else:  # calendar digits are left out, unless as seconds they would be in the past
+            may_be_unix = ~(is_calendar & (number > time.time()))
+            scale = pl.when(may_be_unix).then(pl.when(is_seconds).then(1e6).when(is_ms).then(1e3))
         microseconds = (pl.select(scale).to_series() * number).round().cast(pl.Int64)
         return microseconds.cast(pl.Datetime("us", "UTC"))
 
@@ -99,7 +100,8 @@ class Timestamps:
         unix = self.unix_times(texts.str.strip_chars(dates.PADDING)).dt.replace_time_zone(None)
         spelled = texts.filter(unix.is_null()).str.head(200).str.to_uppercase()
         for pattern, replacement in _RESPELLINGS.items():
-            spelled = spelled.str.replace_all(pattern, replacement)
+            if spelled.str.contains(pattern).any():
+                spelled = spelled.str.replace_all(pattern, replacement)
         iso = unix.dt.to_string("iso:strict") + "Z"
         found = self._with_days(iso.scatter(unix.is_null().arg_true(), spelled))
         is_read = found["day"].is_not_null()
@@ -188,17 +190,18 @@ def moments(stamps: pl.DataFrame) -> pl.DataFrame:
     The clock is null where the text is unreadable, and the offset where it names no zone.
     """
     times = stamps["timestamp"].str.slice(stamps["clock_at"])
-    parts = times.str.extract_groups(_AROUND_SECONDS).struct.unnest()
+    parts = times.str.extract_groups(_USUAL_TIME).struct.unnest()
     second = pl.col("second").str.head(9).str.replace(",", ".", literal=True).cast(pl.Float64)
+    seconds = pl.col("minute").cast(pl.Float64).fill_null(0) * 60 + second.fill_null(0)
     parts = parts.hstack([times, stamps["day"]]).select(
         "day",
-        time=pl.coalesce(pl.concat_str("minute", "rest"), "timestamp"),
-        seconds=(second.fill_null(0) * 1e6).round().cast(pl.Duration("us")),
+        time=pl.coalesce(pl.format("{}:00{}", "hour", "rest"), "timestamp"),
+        later=(seconds * 1e6).round().cast(pl.Duration("us")),
     )
     read = map(_time_of_day, parts["time"].unique().drop_nulls().to_list())
-    minutes = pl.DataFrame(filter(None, read), _TIME_OF_DAY, orient="row")
-    clock = pl.col("day").cast(pl.Datetime("us")) + pl.col("since_midnight") + pl.col("seconds")
-    parts = parts.join(minutes, "time", "left", maintain_order="left")
+    hours = pl.DataFrame(filter(None, read), _TIME_OF_DAY, orient="row")
+    parts = parts.join(hours, "time", "left", maintain_order="left")
+    clock = pl.col("day").cast(pl.Datetime("us")) + pl.col("since_midnight") + pl.col("later")
     return parts.select(clock=clock, offset=pl.col("offset").dt.total_seconds())
 
 

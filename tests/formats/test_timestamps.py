@@ -122,9 +122,9 @@ def test_milliseconds_of_early_1970_are_not_taken_for_seconds(later, tmp_path):
         assert "a short number among Unix milliseconds" in run(job, stdin=table).error
 
 
-def test_python_reads_each_minute_once_and_not_each_row(monkeypatch):
+def test_python_reads_each_hour_once_and_not_each_row(monkeypatch):
     calls, parse = [], dates.parse_date
     monkeypatch.setattr(dates, "parse_date", lambda *given: calls.append(given) or parse(*given))
-    texts = [f"2001-09-05T08:{n % 5:02}:{n % 59:02}.{n:06}+01:45" for n in range(1, 1000)]
+    texts = [f"2001-09-05T{n % 5:02}:{n % 60:02}:{n % 59:02}.{n:06}+01:45" for n in range(1, 1000)]
     assert column(texts) == texts
     assert len(calls) == 5
