@@ -36,22 +36,27 @@ class Top(NamedTuple):
 class Head:
     """A file's first rows, cut into cells by `separator`, or else by the likeliest one.
 
-    Every task sees the same head, whichever part of the file it reads. `lines` has the text of
-    each row that is neither blank nor a rule. Rows are cut only when they are asked for,
-    because an input may have thousands of files and most need only two.
+    Every task sees the same head, whichever part of the file it reads. Rows are cut only when
+    they are asked for, because an input may have thousands of files and most need only two.
     """
 
     def __init__(self, source: Source, separator: str | None = None) -> None:
         self.source, self._text = source, _head_text(source)
-        lines = _rows(self._text, not source.is_small)
-        has_rules = "---" in self._text  # as psql and Markdown draw them
-        self.rules = {n for n, text in lines if DECORATION.fullmatch(text)} if has_rules else set()
-        self.lines = [line for line in lines if line[0] not in self.rules] if has_rules else lines
+        self._cut_rows: list[Row] = []
+        self._uncut_rows = _rows(self._text, not source.is_small)
+        self.rules: set[int] = set()  # the lines that psql or Markdown draw
+        if "---" in self._text:
+            self.rules = {n for n, line in head_lines(source) if DECORATION.fullmatch(line)}
         marks = [mark for mark in SEPARATORS if mark in self._text]
         if len(marks) > 1 and not separator:
             marks.sort(key=self._likelihood, reverse=True)
         self.separator = separator or next(iter(marks), "\t")
         self._other_separators = [mark for mark in marks if mark != self.separator]
+
+    @functools.cached_property
+    def lines(self) -> list[Line]:
+        """The text of each row that is neither blank nor a rule."""
+        return [line for line in head_lines(self.source) if line[0] not in self.rules]
 
     @functools.cached_property
     def _unquoted(self) -> list[str]:
@@ -96,7 +101,18 @@ class Head:
 
     def rows_below(self, line: int) -> Iterator[Row]:
         """The rows below that line, each cut into cells only when it is asked for."""
-        return ((n, split_cells(text, self.separator)) for n, text in self.lines if n > line)
+        at = 0
+        while at < len(self._cut_rows) or self._cut_another_row():
+            if self._cut_rows[at][0] > line:
+                yield self._cut_rows[at]
+            at += 1
+
+    def _cut_another_row(self) -> bool:
+        for number, text in self._uncut_rows:
+            if number not in self.rules:
+                self._cut_rows.append((number, split_cells(text, self.separator)))
+                return True
+        return False
 
     def cells_below(self, line: int) -> list[list[str]]:
         """The cells of each row below that line."""
@@ -205,7 +221,7 @@ def filled_width(cells: list[str]) -> int:
 
 def head_lines(source: Source) -> list[Line]:
     """The first rows that are not blank, as text."""
-    return _rows(_head_text(source), not source.is_small)
+    return list(_rows(_head_text(source), not source.is_small))
 
 
 def is_all_in_the_head(source: Source) -> bool:
@@ -223,10 +239,10 @@ def _head_text(source: Source) -> str:
     return (data.rpartition(b"\n")[0] or data).decode(errors="replace")
 
 
-def _rows(text: str, is_cut: bool) -> list[Line]:
+def _rows(text: str, is_cut: bool) -> Iterator[Line]:
     lines = text.split("\n")
     rows = _joined(lines, is_cut) if '"' in text else enumerate(lines, 1)
-    return list(islice((row for row in rows if row[1].strip(_BLANK)), _ROWS_IN_A_HEAD))
+    return islice((row for row in rows if row[1].strip(_BLANK)), _ROWS_IN_A_HEAD)
 
 
 def _joined(lines: list[str], is_cut: bool) -> Iterator[Line]:

@@ -55,6 +55,7 @@ def with_all_columns(head: Head, top: Top) -> Layout:
         raise UserError(
             f"{where} looks like data, but the job takes its names from a header.\n"
             "Name the columns in the job, or add --first-row header or --first-row data."
+            + ("" if head.source.named else " If it is not the job's table, use --exclude.")
         )
     if not said and kind is Kind.UNCLEAR and (other := _rival_header(head, top)):
         raise UserError(

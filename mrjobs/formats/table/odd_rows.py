@@ -108,9 +108,10 @@ def _is_torn(row: str, separator: str) -> bool:
 
 
 class _SecondHeader:
-    """Recognises a header among the rows, as `cat` leaves it, by the job's names or the first's.
+    """Recognises a header among the rows, as files that were joined by `cat` have.
 
-    Two quick tests of whole columns leave few rows for `is_a_repeat`, which decides.
+    It has the job's names, or the first header's headings. Two quick tests of whole columns
+    leave few rows for `is_a_repeat`, which decides.
     """
 
     def __init__(self, layout: Layout) -> None:
