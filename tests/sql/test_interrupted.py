@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -131,27 +131,38 @@ class Place:
         for file in self._saved.keys() - now:
             S3Store().put(file.location, [self._saved[file]])
 
-    def run(self, script):
-        self._capfd.readouterr()
-        with open_session(self._engine, self._warehouse) as session:
-            session.run(statements(self._start + script))
-        return self._capfd.readouterr().out.splitlines()
+    @contextmanager
+    def opened(self):
+        """A new run. It gives a function that runs a script, and gives its lines."""
 
-    def seen(self, turn):
+        def run(script):
+            self._capfd.readouterr()
+            session.run(statements(script))
+            return self._capfd.readouterr().out.splitlines()
+
+        with open_session(self._engine, self._warehouse) as session:
+            run(self._start)
+            yield run
+
+    def run(self, script):
+        with self.opened() as run:
+            return run(script)
+
+    def seen(self, run, turn):
         """Every table's rows. `turn` chooses which is read first, and so finishes the write."""
         names = [*self.before]
         if self._warehouse:
-            names = self.run("show tables")
+            names = run("show tables")
             with suppress(UserError):
-                names += [f"d.{name}" for name in self.run("show tables in d")]
+                names += [f"d.{name}" for name in run("show tables in d")]
         names = names[turn % len(names) :] + names[: turn % len(names)]
         repair = "" if self._warehouse else "msck repair table p;"
         tables = {name: [] for name in names}
         if names[0] != "p":
             first = names.pop(0)
-            tables[first] = sorted(map(int, self.run(f"select n from {first}")))
+            tables[first] = sorted(map(int, run(f"select n from {first}")))
         query = " union all ".join(f"select '{name}' t, n from {name}" for name in names)
-        for name, n in map(str.split, self.run(f"{repair} select * from ({query}) q order by n")):
+        for name, n in map(str.split, run(f"{repair} select * from ({query}) q order by n")):
             tables[name].append(int(n))
         return tables
 
@@ -203,7 +214,8 @@ def test_a_write_happens_whole_or_not_at_all(
             allowed = [after if "is saved" in str(error) else place.before]
         has_struck = fault.has_struck
         fault.arm("", 0)
-        outcomes.append(place.seen(turn=step))
+        with place.opened() as run:
+            outcomes.append(place.seen(run, turn=step))
         assert outcomes[-1] in allowed, f"at step {step}"
         if not has_struck:
             break

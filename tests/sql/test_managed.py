@@ -178,6 +178,8 @@ def test_group_by_position_is_a_setting(sql):
         ("alter table p add partition (a = 1, b = 1); " * 2, "IF NOT EXISTS"),
         ("alter table p drop partition (a)", "needs a value"),
         ("alter table p add columns (x int)", "altering a partitioned table"),
+        ("insert overwrite directory 'o' values (1)", "expected `select`"),
+        ("insert into t (n, n) values (1, 2)", "names a column twice"),
         ("show partitions t", "not partitioned"),
         ("create view v as select 1; insert into v values (1)", "is a view"),
         ("create view v as select 1; drop table v", "DROP VIEW"),

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from mrjobs.sql.hive.refusals import Unsupported
@@ -19,6 +19,7 @@ def _calculator() -> Any:
     return duckdb.connect(config={**OFFLINE, "threads": 1})
 
 
+@lru_cache(1024)  # the same values of partitions come up again and again
 def evaluate(constant: str) -> Any:
     return _calculator().execute(f"SELECT {constant}").fetchall()[0][0]
 
