@@ -12,6 +12,7 @@ _TESTS = [f"is {no}{word}" for no in ("", "not ") for word in ("null", "true", "
 
 declare("not", "NOT @0", BOOLEAN, BOOLEAN)
 FUNCTIONS["if"] = lambda condition, then, otherwise: _case(condition, then, otherwise)
+FUNCTIONS["nvl"] = lambda value, otherwise: _coalesce(value, otherwise)
 
 
 @family({name: test for test in _TESTS for name in (test, test.replace(" ", ""))})
@@ -57,7 +58,7 @@ def _case(*parts: Value) -> Value:
     return chosen(combine(f"(CASE {cases} ELSE {default.sql} END)", default.type, parts), choices)
 
 
-@function("coalesce", "nvl")
+@function("coalesce")
 def _coalesce(first: Value, *rest: Value) -> Value:
     values = unify([first, *rest], "a choice")
     return chosen(combine(f"coalesce({listed(values)})", values[0].type, values), [first, *rest])
