@@ -159,7 +159,7 @@ def _untar(source: Source, is_wanted: Callable[[str], bool]) -> Iterator[Source]
             members = tar.members(stream, source.name)
             yield next(tar.as_stream(content) for name, _, content in members if name == wanted)
 
-    takes = source.context.takes_file
+    tally, takes = source.tally, source.context.takes_file
     links: dict[str, list[str]] = defaultdict(list)
     for name, target, content in tar.members(_rejoined(source), source.name):
         if not is_wanted(name):
@@ -167,13 +167,13 @@ def _untar(source: Source, is_wanted: Callable[[str], bool]) -> Iterator[Source]
         if content is not None:
             path = f"{source.name}/{name}"
             if takes and isinstance(content, bytes) and takes(path, content):
-                source.tally.counters[FILES] += 1
+                tally.counters[FILES] += 1
             else:
                 yield _inner(source, path, tar.as_stream(content), partial(reopen, name))
         elif target is not None:
             links[target].append(name)
         else:
-            source.tally.passed_over("a link or device", f"{source.name}/{name}")
+            tally.passed_over("a link or device", f"{source.name}/{name}")
     if not links:
         return
     # A hard link is another copy of an earlier member, so one more pass serves them all.
