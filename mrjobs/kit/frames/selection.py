@@ -6,6 +6,7 @@ from mrjobs.kit.frames.batches import collected
 
 FEW_ENOUGH = 1_000_000  # to sort
 _SAMPLE, _MARGIN = 40_000, 300  # three standard errors of a rank in such a sample
+_ROW = "mrjobs row"
 
 
 def nth_least(values: pl.LazyFrame, rank: int, count: int) -> float:
@@ -16,7 +17,9 @@ def nth_least(values: pl.LazyFrame, rank: int, count: int) -> float:
     """
     value = pl.first()
     while count > FEW_ENOUGH:
-        sample = collected(values.gather_every(count // _SAMPLE + 1)).to_series().sort()
+        # Not `gather_every`, for which Polars would hold all the values.
+        chosen = values.with_row_index(_ROW).filter(pl.col(_ROW) % (count // _SAMPLE + 1) == 0)
+        sample = collected(chosen.drop(_ROW)).to_series().sort()
         place = rank * len(sample) // count
         low, high = sample[max(0, place - _MARGIN)], sample[min(len(sample) - 1, place + _MARGIN)]
         ranges = [value < low, value == low, (value > low) & (value < high)]

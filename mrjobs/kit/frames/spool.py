@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 
 import polars as pl
 
@@ -21,7 +21,7 @@ class Spool:
         self._folder, self._room = folder, room
         self._query: pl.LazyFrame | None = None
         self._frames: list[pl.DataFrame] = []
-        self._files: list[str] = []
+        self._files: dict[str, pl.Schema] = {}  # by path
         self._columns: pl.DataFrame | None = None  # a frame without rows, in the widest types
         self._held = self.size = self.height = 0
         first = list(islice(parts := iter(parts), 2))
@@ -59,7 +59,9 @@ class Spool:
         if self._query is not None or self._columns is None:
             return self._query
         held = concat([self._columns, *self._frames]).lazy()
-        scans = (pl.scan_ipc(path, glob=False, hive_partitioning=False) for path in self._files)
+        # Polars may run many scans at once, each with its own rows in memory.
+        alike = (list(paths) for _, paths in groupby(self._files, self._files.get))
+        scans = (pl.scan_ipc(paths, glob=False, hive_partitioning=False) for paths in alike)
         names = pl.col(self._columns.columns)
         return pl.concat([*(scan.select(names) for scan in scans), held], how="vertical_relaxed")
 
@@ -96,6 +98,6 @@ class Spool:
     def _spill(self) -> None:
         descriptor, path = tempfile.mkstemp(dir=self._folder)
         with os.fdopen(descriptor, "wb") as file:
-            concat(self._frames).write_ipc(file)
-        self._files.append(path)
+            (rows := concat(self._frames)).write_ipc(file)
+        self._files[path] = rows.schema
         self._frames, self._held = [], 0
