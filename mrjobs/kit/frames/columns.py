@@ -46,7 +46,9 @@ class Formula:
         meta = self.expression.meta
         self.columns = None if meta.has_multiple_outputs() else frozenset(meta.root_names())
         self._types: dict[tuple[Any, ...], pl.DataType] = {}
-        if _looks_at_other_rows(self.expression):
+        nodes = nodes_in(Rewriting().tree(self.expression))
+        self.calls_python = "AnonymousFunction" in nodes
+        if _looks_at_other_rows(self.expression, nodes):
             raise UserError(
                 f"{step}: {given} looks at other rows, and a task sees only some. "
                 "Use a GroupStep, a WindowStep or a ReduceStep for that."
@@ -62,10 +64,9 @@ class Formula:
         if (key := tuple(schema.items())) not in self._types:
             require_columns(schema, sorted(self.columns or ()), self._step)
             query = pl.LazyFrame(schema=schema).select(self.exact)
-            calls_python = "AnonymousFunction" in nodes_in(Rewriting().tree(self.expression))
             with explained(self._step):
                 # Some mistakes, such as comparing text with a number, show only in a run.
-                found = query.collect_schema() if calls_python else query.collect().schema
+                found = query.collect_schema() if self.calls_python else query.collect().schema
             if len(found) != 1:
                 raise UserError(
                     f"{self._step}: {self.expression} gives {len(found)} columns. It must give one."
@@ -74,13 +75,12 @@ class Formula:
         return self._types[key]
 
 
-def _looks_at_other_rows(expression: pl.Expr) -> bool:
-    tree = Rewriting().tree(expression)
+def _looks_at_other_rows(expression: pl.Expr, nodes: set[str]) -> bool:
     # Polars cannot tell for selectors and Python functions, and takes any series for other rows.
     with suppress(pl.exceptions.PolarsError):
-        if "Series" not in nodes_in(tree):
+        if "Series" not in nodes:
             return not expression.meta.is_row_separable()
-    return bool(nodes_in(tree) & AGGREGATING)
+    return bool(nodes & AGGREGATING)
 
 
 def nodes_in(tree: Tree) -> set[str]:

@@ -21,7 +21,7 @@ from mrjobs.kit.base import BaseJob
 from mrjobs.kit.frames.batches import Parts, lazily
 from mrjobs.kit.frames.columns import explained, narrowed
 from mrjobs.kit.frames.graph import Graph, Node
-from mrjobs.kit.frames.operations import Exchange, Work
+from mrjobs.kit.frames.operations import Work
 from mrjobs.kit.frames.plan import Cuts, FramePlan
 from mrjobs.kit.frames.rows import Keep
 from mrjobs.kit.frames.spool import Spool
@@ -124,7 +124,7 @@ class Flow:
             is_lazy=lambda schema: outlines(tuple(schema.items())),
             is_final=self._graph.is_final(node),
             lends_columns=self._graph.lends_columns(node),
-            follows_a_scan=not any(isinstance(e, Exchange) or e.function for e in earlier),
+            follows_a_scan=all(operation.is_repeatable for operation in earlier),
         )
 
     def _made(self, node: Node) -> Iterator[Any]:
@@ -236,7 +236,9 @@ def _configure_polars(memory: int, folder: str) -> None:
     share = memory // 2  # it overshoots in a join, and spools need room too
     os.environ["POLARS_OOC_MEMORY_BUDGET_MB"] = str(max(1, share >> 20))
     os.environ["POLARS_OOC_SPILL_DIR"] = folder
-    # The rows in flight and those read ahead are outside its budget.
+    # The rows in flight, those read ahead and those being sorted are outside its budget.
     os.environ["POLARS_IDEAL_MORSEL_SIZE"] = str(min(max(memory // 12_000, 10_000), 100_000))
-    os.environ["POLARS_ROW_GROUP_PREFETCH_SIZE"] = str(max(2, memory >> 27))
+    for unit in "ROW_GROUP", "RECORD_BATCH":
+        os.environ[f"POLARS_{unit}_PREFETCH_SIZE"] = str(max(2, memory >> 27))
+    os.environ["POLARS_SORT_TARGET_BUCKET_BYTES"] = str(min(max(memory // 12, 1 << 20), 32 << 20))
     pl.Config.reload_env_vars()

@@ -26,7 +26,7 @@ class Work:
     is_lazy: Callable[[pl.Schema], bool]  # whether its function works on a query of these columns
     is_final: bool  # the order of its rows may reach the result
     lends_columns: bool  # a later join or union needs its columns, even if it gives no rows
-    follows_a_scan: bool  # a query that it gets is cheap to run twice, and gives the same rows
+    follows_a_scan: bool  # every operation before it `is_repeatable`
 
 
 class Operation:
@@ -34,6 +34,7 @@ class Operation:
 
     function: Function | None = None  # the job's own
     needs_every_row = False  # it gives a wrong answer in a task that has only some rows of a key
+    is_repeatable = False  # a second run costs little, and gives the very same rows
     top: int | None = None  # the most rows that it gives
 
     def outline(self, *rows: pl.LazyFrame) -> pl.LazyFrame | None:

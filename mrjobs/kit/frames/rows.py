@@ -79,6 +79,7 @@ class Compute(RowOperation):
                     f"{self}: {name}= takes a Polars expression. Write pl.lit(...) for a constant."
                 )
             self._formulas[name] = Formula(given, self)
+        self.is_repeatable = not any(each.calls_python for each in self._formulas.values())
 
     def reads(self, needed: Needed) -> list[Needed]:
         return [union(needed, *(formula.columns for formula in self._formulas.values()))]
@@ -103,6 +104,7 @@ class Keep(RowOperation):
         if not isinstance(test, pl.Expr) or not isinstance(rule, str | None):
             raise UserError(f'{self} takes a Polars expression, such as pl.col("n") > 0.')
         self.test = Formula(test, self)
+        self.is_repeatable = not self.test.calls_python
 
     def reads(self, needed: Needed) -> list[Needed]:
         return [union(needed, self.test.columns)]

@@ -29,6 +29,8 @@ class Narrowing(Protocol):
 class Source(Operation):
     """The job's input, or the second input `--NAME`. With no reader, an ordinary step's pairs."""
 
+    is_repeatable = True
+
     def __init__(self, reader: Reader | None, name: str | None = None) -> None:
         self.name = name
         self._reader: Any = reader

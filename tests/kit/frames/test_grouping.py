@@ -4,6 +4,7 @@ import statistics
 from collections import Counter
 from datetime import timedelta
 from decimal import Decimal
+from itertools import count
 
 import polars as pl
 import pytest
@@ -26,9 +27,11 @@ from mrjobs import (
     Sum,
     Tables,
     UserError,
+    WindowStep,
 )  # fmt: skip
 from mrjobs.testing import check_job, run_job
 from tests.kit.frames.support import hold_at_most, job_of
+from tests.support import run
 
 NUMBERS = Tables("k", n=int)
 LARGEST = 2**63 - 1
@@ -217,3 +220,13 @@ def test_a_test_of_every_column_sees_those_that_no_later_step_needs():
     complete = KeepStep(pl.all_horizontal(pl.all().is_not_null()), "gaps")
     result = run_job(job_of(NUMBERS, complete, GroupStep("k")), numbers(("a", 1), ("b", "")))
     assert (result.lines, result.counters["dropped"]) == (["a"], {"gaps": 1})
+
+
+@pytest.mark.parametrize("calls_python", [False, True])
+def test_a_window_over_parquet_sees_the_rows_that_it_gives(tmp_path, calls_python):
+    pl.DataFrame({"n": range(100)}).write_parquet(tmp_path / "in.parquet")
+    calls = count()
+    drawn = pl.col("n").map_elements(lambda _: next(calls) // 10, pl.Int64)  # never the same twice
+    steps = MapStep(k=drawn if calls_python else pl.col("n") // 10), WindowStep("k", rows=Count())
+    lines = run(job_of(Tables("n"), *steps), tmp_path / "in.parquet").out.splitlines()
+    assert [line.split("\t")[2] for line in lines] == ["10"] * 100
