@@ -15,7 +15,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,7 +39,6 @@ _NAMED_AT_ONCE = 500
 _PRIVATE = ["-D", "fs.permissions.umask-mode=077"]
 _MISSING = "No such file or directory"
 _WEB_TIMEOUT = urllib3.Timeout(connect=3, read=120)
-_FOLLOW_REDIRECT = urllib3.Retry(total=None, connect=0, read=0, other=0, redirect=2, status=0)
 
 
 class Entry(NamedTuple):
@@ -108,6 +107,26 @@ def put(doing: str, path: str, uri: str, *flags: str, private: bool = False) -> 
     fs(doing, *settings, "-put", *flags, Path(path).absolute().as_uri(), uri)
 
 
+def put_folder(
+    doing: str, files: Mapping[str, File | None], uri: str, private: bool = False
+) -> None:
+    """Make a folder of these files in one call, as each takes seconds. None is an empty file."""
+    with tempfile.TemporaryDirectory() as links:
+        for name, file in files.items():
+            os.makedirs(os.path.dirname(path := f"{links}/{name}"), exist_ok=True)
+            if file:
+                link_or_copy(file, path)
+            else:
+                Path(path).touch()
+        put(doing, links, uri, private=private)
+
+
+def move(doing: str, uris: list[str], folder: str) -> None:
+    """Move files or folders into a folder that exists."""
+    for some in _in_batches(uris):
+        fs(doing, "-mv", *some, literal(folder))
+
+
 def entries(pattern: str, *flags: str) -> list[Entry] | None:
     """What `hadoop fs -ls` lists, or None if there is no such path."""
     try:
@@ -141,23 +160,26 @@ def _entries_by_web(uri: str, flags: tuple[str, ...]) -> Iterator[Entry]:
 
 def ask(method: str, uri: str, **query: object) -> Any:
     """Send a WebHDFS request, and give its JSON. On ConnectionError, fall back to `fs`."""
-    for url in _web_urls(uri, **query):
-        with suppress(urllib3.exceptions.HTTPError, ValueError):
-            response = web.pool(None, os.getpid()).request(
-                method, url, retries=False, timeout=_WEB_TIMEOUT
-            )
-            if response.status == 200:
-                return json.loads(response.data or "{}")
-            if response.status == 404 and b"FileNotFoundException" in response.data:
-                raise FileNotFoundError(uri)
+    with suppress(urllib3.exceptions.HTTPError, ValueError):
+        return json.loads(_web_response(method, uri, **query).data or "{}")
     raise ConnectionError(uri)
 
 
-def _web_urls(uri: str, **query: object) -> list[str]:
-    authority, path = _split(uri)
+def _web_response(method: str, uri: str, **query: object) -> urllib3.BaseHTTPResponse:
+    """From the first name node that agrees. Others are standbys, or `fs` will say why not."""
+    (authority, path), pool = _split(uri), web.pool(None, os.getpid())
     query["user.name"] = os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
-    request = f"webhdfs/v1{quote(path)}?{urlencode(query)}"
-    return [f"http://{address}/{request}" for address in _web_addresses(authority)]
+    for address in _web_addresses(authority):
+        url = f"http://{address}/webhdfs/v1{quote(path)}?{urlencode(query)}"
+        with suppress(urllib3.exceptions.HTTPError):
+            response = pool.request(
+                method, url, preload_content=False, retries=web.REDIRECTS_ONLY, timeout=_WEB_TIMEOUT
+            )
+            if response.status == 200:
+                return response
+            if b"FileNotFoundException" in response.data and response.status == 404:
+                raise FileNotFoundError(uri)
+    raise ConnectionError(uri)
 
 
 class HdfsStore(Store):
@@ -179,10 +201,12 @@ class HdfsStore(Store):
         return sorted(file for file in files if file.location != uri)
 
     def fetch(self, uri: str, offset: int) -> Download:
-        for url in _web_urls(uri, op="OPEN", offset=offset):
-            if download := _fetch_by_web(url, offset):
-                return download
-        return _fetch_by_command(uri)
+        try:
+            response = _web_response("GET", uri, op="OPEN", offset=offset)
+        except (ConnectionError, FileNotFoundError):
+            return _fetch_by_command(uri)
+        size = None if response.length_remaining is None else offset + response.length_remaining
+        return Download(response.read, response.close, offset, size)
 
     def put(self, location: str, chunks: Iterable[bytes], size: int = 0) -> None:
         # Not through a pipe: Hadoop would take the end of a failed writer for the end of the file.
@@ -201,20 +225,15 @@ class HdfsStore(Store):
         is_within = (f.location.startswith("hdfs://") and f.name == n for n, f in files.items())
         if files and all(is_within):
             fs(f"write {folder}", *_PRIVATE, "-mkdir", "-p", folder)
-            for patterns in in_batches([literal(file.location) for file in files.values()]):
+            for patterns in _in_batches([file.location for file in files.values()]):
                 fs(f"write {folder}", *_PRIVATE, "-cp", "-d", *patterns, literal(folder))
             return
-        # One `hadoop fs -put` of a folder of links, because each call takes seconds.
-        with tempfile.TemporaryDirectory() as links:
-            for name, file in files.items():
-                os.makedirs(os.path.dirname(f"{links}/{name}"), exist_ok=True)
-                link_or_copy(file, f"{links}/{name}")
-            _make_folder_for(folder)
-            put(f"write {folder}", links, folder, private=True)
+        _make_folder_for(folder)
+        put_folder(f"write {folder}", files, folder, private=True)
 
     def stamped(self, files: Iterable[File]) -> Iterable[File]:
         files = list(files)  # a listing gives only the minute
-        batches = in_batches([literal(file.location) for file in files])
+        batches = _in_batches([file.location for file in files])
         times = "".join(fs(f"list {some[0]}", "-stat", "%Y", *some) for some in batches).split()
         return [file._replace(stamp=int(time)) for file, time in zip(files, times, strict=True)]
 
@@ -225,7 +244,7 @@ class HdfsStore(Store):
             super().delete_folder(folder)
 
     def delete(self, locations: Iterable[str]) -> None:
-        if patterns := list(map(literal, locations)):
+        for patterns in _in_batches(list(locations)):
             fs(f"remove {patterns[0]}", "-rm", "-r", "-f", "-skipTrash", *patterns)
 
 
@@ -236,29 +255,14 @@ def _make_folder_for(location: str) -> None:
     fs(f"write {location}", "-mkdir", "-p", posixpath.dirname(location))
 
 
-def in_batches(paths: list[str]) -> Iterator[list[str]]:
-    """The paths, as many at a time as a command line surely holds."""
-    return (paths[at : at + _NAMED_AT_ONCE] for at in range(0, len(paths), _NAMED_AT_ONCE))
+def _in_batches(uris: list[str]) -> Iterator[list[str]]:
+    """The locations as Hadoop takes them, as many at a time as a command line surely holds."""
+    for at in range(0, len(uris), _NAMED_AT_ONCE):
+        yield list(map(literal, uris[at : at + _NAMED_AT_ONCE]))
 
 
 def _files(found: list[Entry] | None) -> list[File]:
     return [File(entry.uri, entry.size) for entry in found or () if not entry.is_folder]
-
-
-def _fetch_by_web(url: str, offset: int) -> Download | None:
-    try:
-        response = web.pool(None, os.getpid()).request(
-            "GET", url, preload_content=False, retries=_FOLLOW_REDIRECT, timeout=_WEB_TIMEOUT
-        )
-    except urllib3.exceptions.HTTPError:
-        return None
-
-    read, close = web.body_of(response)
-    if response.status != 200:  # a standby, or a refusal that the command will put in words
-        close()
-        return None
-    length = response.headers.get("Content-Length")
-    return Download(read, close, offset, offset + int(length) if length else None, None)
 
 
 def _fetch_by_command(uri: str) -> Download:
@@ -283,7 +287,7 @@ def _fetch_by_command(uri: str) -> Download:
         with process, complaints:
             process.kill()
 
-    return Download(read, close, 0, None, None)
+    return Download(read, close, 0)
 
 
 def _failure(doing: str, stderr: bytes) -> UserError:

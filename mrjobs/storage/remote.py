@@ -18,11 +18,13 @@ class TransientError(Exception):
 
 
 class Download(NamedTuple):
-    read: Callable[[int], bytes]  # may raise TransientError
+    """A server's answer to a request for a file's bytes."""
+
+    read: Callable[[int], bytes]
     close: Callable[[], object]
     offset: int  # of the first byte; 0 if the server ignores ranges
-    size: int | None  # of the whole file
-    stamp: str | None  # changes when the file does
+    size: int | None = None  # of the whole file
+    stamp: str | None = None  # changes when the file does
     is_proof: bool = True  # false if the file may change and keep its stamp
 
 
@@ -33,13 +35,9 @@ class RemoteFile(io.RawIOBase):
     """
 
     def __init__(
-        self,
-        uri: str,
-        fetch: Callable[[str, int], Download],
-        size: int | None = None,
-        stamp: int | str | None = None,
+        self, fetch: Callable[[str, int], Download], uri: str, size: int | None, stamp: object
     ) -> None:
-        self._uri, self._name, self._fetch = uri, shown(uri), fetch
+        self._fetch, self._uri, self._name = fetch, uri, shown(uri)
         self._size, self._stamp = size, stamp
         self._download: Download | None = None
         self._position = self._downloaded_to = self._furthest = 0
@@ -61,21 +59,26 @@ class RemoteFile(io.RawIOBase):
         return self._position
 
     def readinto(self, buffer: Any) -> int:
-        for wait in (*RETRY_WAITS, None):
+        from urllib3.exceptions import HTTPError  # which would slow the start of every task
+
+        for wait in (0, *RETRY_WAITS):
+            if wait:
+                time.sleep(wait)
             try:
                 data = self._read(len(buffer))
-                break
-            except TransientError as error:
+            except (TransientError, HTTPError) as error:
                 self._hang_up()
-                if wait is None:
-                    raise UserError(
-                        f"could not download {self._name} in {len(RETRY_WAITS) + 1} tries "
-                        f"({error}). Check the address, or try again later."
-                    ) from None
-                time.sleep(wait)
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
+                # Only the kind of a library's error: its text can hold the URL's query.
+                kind = type(getattr(error, "reason", None) or error).__name__
+                cause = str(error) if isinstance(error, TransientError) else kind
+            else:
+                buffer[: len(data)] = data
+                self._position += len(data)
+                return len(data)
+        raise UserError(
+            f"could not download {self._name} in {len(RETRY_WAITS) + 1} tries ({cause}). "
+            "Check the address, or try again later."
+        )
 
     def close(self) -> None:
         self._hang_up()
@@ -104,42 +107,36 @@ class RemoteFile(io.RawIOBase):
                 return data
 
     def _connect(self) -> Download:
-        is_resumed = not self._is_proven and self._downloaded_to > self._began_at
-        download = self._fetch(self._uri, self._began_at if is_resumed else self._position)
-        self._download = download
+        if self._is_proven:
+            self._began_at, self._checksum = self._downloaded_to, 0
+        download = self._download = self._fetch(self._uri, self._began_at)
         for known, seen in ((self._stamp, download.stamp), (self._size, download.size)):
             if known is not None and seen is not None and known != seen:
                 raise changed(self._name)
         if self._is_proven and download.stamp is None:
             raise TransientError("the answer was another page")
-        if is_resumed:
-            self._read_again(download)
-        else:
-            self._began_at, self._downloaded_to, self._checksum = (
-                download.offset,
-                download.offset,
-                0,
-            )
-            self._is_proven = download.stamp is not None and download.is_proof
+        _pass_over(download, self._began_at - download.offset)
+        if _pass_over(download, self._downloaded_to - self._began_at) != self._checksum:
+            raise changed(self._name)
+        self._is_proven = download.stamp is not None and download.is_proof
         self._stamp = self._stamp or download.stamp
         self._size = download.size if self._size is None else self._size
         return download
-
-    def _read_again(self, download: Download) -> None:
-        at, checksum = download.offset, 0
-        while at < self._downloaded_to:
-            end = self._began_at if at < self._began_at else self._downloaded_to
-            if not (data := download.read(min(end - at, 1 << 20))):
-                raise TransientError("the connection closed early")
-            checksum = zlib.crc32(data, checksum) if at >= self._began_at else 0
-            at += len(data)
-        if checksum != self._checksum:
-            raise changed(self._name)
 
     def _hang_up(self) -> None:
         if self._download is not None:
             self._download.close()
             self._download = None
+
+
+def _pass_over(download: Download, count: int) -> int:
+    """Read this many bytes, and give their checksum."""
+    checksum = 0
+    while count:
+        if not (data := download.read(min(count, 1 << 20))):
+            raise TransientError("the connection closed early")
+        checksum, count = zlib.crc32(data, checksum), count - len(data)
+    return checksum
 
 
 def changed(name: str) -> UserError:

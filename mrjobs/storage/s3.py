@@ -10,7 +10,6 @@ from itertools import chain, groupby, islice
 from typing import Any
 
 from botocore.exceptions import BotoCoreError
-from urllib3.exceptions import HTTPError
 
 from mrjobs.errors import UserError
 from mrjobs.storage import aws
@@ -40,11 +39,10 @@ class S3Store(Store):
         """The objects at a key, below a prefix or matching a pattern, listed page by page."""
         file, (bucket, key) = self.stat(location), split_s3_uri(location)
         # Some tools mark a folder with an empty object.
-        if file and file.size:
-            return [file]
-        if file:
+        if file and not file.size:
             with aws.expected(_DENIED):
                 return self.list(location) or [file]
+        if file:
             return [file]
         inside = self._inside(location)
         if first := next(inside, None):
@@ -90,15 +88,15 @@ class S3Store(Store):
         wanted = {"Range": f"bytes={offset}-"} if offset else {}
         with aws.explained(f"read {uri}"):
             answer = self.client.get_object(Bucket=bucket, Key=key, **wanted)
-        body = answer["Body"]
+        body, size = answer["Body"], offset + answer["ContentLength"]
 
-        def read(size: int) -> bytes:
+        def read(count: int) -> bytes:
             try:
-                return bytes(body.read(size))
-            except (BotoCoreError, HTTPError) as error:
+                return bytes(body.read(count))
+            except BotoCoreError as error:
                 raise TransientError(type(error).__name__) from None
 
-        return Download(read, body.close, offset, offset + answer["ContentLength"], answer["ETag"])
+        return Download(read, body.close, offset, size, answer["ETag"])
 
     def put(self, location: str, chunks: Iterable[bytes], size: int = 0) -> None:
         from boto3.s3.transfer import TransferConfig

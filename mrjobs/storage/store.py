@@ -71,7 +71,7 @@ class Store:
         self, location: str, size: int | None = None, stamp: int | str | None = None
     ) -> BinaryIO:
         """A seekable file. A download resumes if it breaks, and fails if the file has changed."""
-        return io.BufferedReader(RemoteFile(location, self.fetch, size, stamp), 64 << 10)
+        return io.BufferedReader(RemoteFile(self.fetch, location, size, stamp), 64 << 10)
 
     def fetch(self, uri: str, offset: int) -> Download:
         raise NotImplementedError

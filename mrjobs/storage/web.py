@@ -3,7 +3,8 @@
 import functools
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -15,7 +16,7 @@ from mrjobs.storage.remote import Download, TransientError
 from mrjobs.storage.store import File, Store
 
 _WORTH_RETRYING = {408, 425, 429, 500, 502, 503, 504}
-_FOLLOW_REDIRECTS = urllib3.Retry(total=None, connect=0, read=0, other=0, redirect=10, status=0)
+REDIRECTS_ONLY = urllib3.Retry(total=None, connect=0, read=0, other=0, redirect=10, status=0)
 
 
 class WebStore(Store):
@@ -25,83 +26,62 @@ class WebStore(Store):
     def stamped(self, files: Iterable[File]) -> Iterable[File]:
         from concurrent.futures import ThreadPoolExecutor
 
-        def asked(file: File) -> File:
-            try:
-                download = self.fetch(file.location, 0)
-            except TransientError:
-                return file
-            download.close()
-            return file._replace(size=download.size, stamp=download.stamp)
-
         with ThreadPoolExecutor(16) as threads:
-            return list(threads.map(asked, files))
+            return list(threads.map(self._stamped, files))
+
+    def _stamped(self, file: File) -> File:
+        with suppress(TransientError, urllib3.exceptions.HTTPError):
+            download = self.fetch(file.location, 0)
+            download.close()
+            return File(file.location, download.size, download.stamp)
+        return file
 
     def fetch(self, uri: str, offset: int) -> Download:
-        headers = {"Accept-Encoding": "identity", "User-Agent": "mrjobs"}
-        if offset:
-            headers["Range"] = f"bytes={offset}-"
-        try:
-            parts = urlsplit(uri)
-            _ = parts.port  # fails if a / or ? in a password has cut the address short
-            if parts.username:
-                login = unquote(f"{parts.username}:{parts.password or ''}")
-                headers |= urllib3.make_headers(basic_auth=login)
-            proxy = _proxy_for(parts.scheme, parts.hostname or "")
-            response = pool(proxy, os.getpid()).request(
-                "GET",
-                uri,
-                headers=headers,
-                preload_content=False,
-                decode_content=False,
-                retries=_FOLLOW_REDIRECTS,
-                timeout=urllib3.Timeout(connect=15, read=60),
-            )
-        except ValueError:
-            advice = (
-                "In a password, write / as %2F, ? as %3F and # as %23" if "@" in uri else "Check it"
-            )
-            raise UserError(f"{shown(uri)} is not a valid URL. {advice}.") from None
-        except urllib3.exceptions.HTTPError as error:
-            raise _transient(error) from None
-
-        read, close = body_of(response)
+        response = _get(uri, offset)
         etag = response.headers.get("ETag")
         # A weak ETag, or a time in whole seconds, may stay the same when the bytes change.
         stamp, is_proof = etag or response.headers.get("Last-Modified"), (etag or "W/")[:2] != "W/"
         if response.status == 200:
-            length = response.headers.get("Content-Length", "")
-            return Download(
-                read, close, 0, int(length) if length.isdigit() else None, stamp, is_proof
-            )
+            size = response.length_remaining
+            return Download(response.read, response.close, 0, size, stamp, is_proof)
         part = re.match(r"bytes (\d+)-\d+/(\d*)", response.headers.get("Content-Range", ""))
         if response.status == 206 and part and int(part[1]) <= offset:
             size = int(part[2]) if part[2] else None
-            return Download(read, close, int(part[1]), size, stamp, is_proof)
-        close()
+            return Download(response.read, response.close, int(part[1]), size, stamp, is_proof)
+        response.close()
         if response.status == 416:  # the download broke after its last byte
-            return Download(lambda size: b"", close, offset, None, stamp, is_proof)
+            return Download(lambda size: b"", response.close, offset, None, stamp, is_proof)
         answer = f"HTTP {response.status} {response.reason}"
         if response.status in _WORTH_RETRYING:
             raise TransientError(answer)
         raise UserError(f"could not download {shown(uri)}: {answer}. Check the address.")
 
 
-def body_of(
-    response: urllib3.BaseHTTPResponse,
-) -> tuple[Callable[[int], bytes], Callable[[], None]]:
-    """A `Download`'s `read` and `close`."""
-
-    def read(size: int) -> bytes:
-        try:
-            return response.read(size)
-        except urllib3.exceptions.HTTPError as error:
-            raise _transient(error) from None
-
-    def close() -> None:
-        response.close()
-        response.release_conn()
-
-    return read, close
+def _get(uri: str, offset: int) -> urllib3.BaseHTTPResponse:
+    headers = {"Accept-Encoding": "identity", "User-Agent": "mrjobs"}
+    if offset:
+        headers["Range"] = f"bytes={offset}-"
+    try:
+        parts = urlsplit(uri)
+        _ = parts.port  # fails if a / or ? in a password has cut the address short
+        if parts.username:
+            login = unquote(f"{parts.username}:{parts.password or ''}")
+            headers |= urllib3.make_headers(basic_auth=login)
+        proxy = _proxy_for(parts.scheme, parts.hostname or "")
+        return pool(proxy, os.getpid()).request(
+            "GET",
+            uri,
+            headers=headers,
+            preload_content=False,
+            decode_content=False,
+            retries=REDIRECTS_ONLY,
+            timeout=urllib3.Timeout(connect=15, read=60),
+        )
+    except ValueError:
+        advice = (
+            "In a password, write / as %2F, ? as %3F and # as %23" if "@" in uri else "Check it"
+        )
+        raise UserError(f"{shown(uri)} is not a valid URL. {advice}.") from None
 
 
 def _proxy_for(scheme: str, host: str) -> str | None:
@@ -123,9 +103,3 @@ def pool(proxy: str | None, process: int) -> urllib3.PoolManager:
     login = urllib3.util.parse_url(proxy).auth
     headers = urllib3.make_headers(proxy_basic_auth=login and unquote(login))
     return urllib3.ProxyManager(proxy, maxsize=16, proxy_headers=headers)
-
-
-def _transient(error: Exception) -> TransientError:
-    # Only the kind of error: its text can hold the URL's query.
-    cause = getattr(error, "reason", None) or error
-    return TransientError(type(cause).__name__)

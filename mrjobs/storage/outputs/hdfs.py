@@ -1,17 +1,13 @@
 """Output on HDFS: gathered beside its place, then renamed into it."""
 
 import logging
-import os
 import posixpath
-import tempfile
 import uuid
-from pathlib import Path
 from typing import Self
 
 from mrjobs.errors import UserError
 from mrjobs.interrupts import signals_held
 from mrjobs.storage import hdfs
-from mrjobs.storage.local import link_or_copy
 from mrjobs.storage.outputs import BACKUP, Output
 from mrjobs.storage.store import File
 
@@ -46,20 +42,11 @@ class HdfsOutput(Output):
             self._store.delete_folder(self._staging)
 
     def _stage(self, parts: dict[str, File], markers: list[str]) -> None:
-        # Each `hadoop fs` takes seconds, so there is one to upload, and one to move many parts.
         cluster = self._location.removesuffix(hdfs.path_of(self._location)) + "/"
-        movable = []
-        with tempfile.TemporaryDirectory() as folder:
-            for name, part in parts.items():
-                if part.location.startswith(cluster) and part.name == name:
-                    movable.append(part.location)
-                else:
-                    link_or_copy(part, os.path.join(folder, name))
-            for name in markers:
-                Path(folder, name).touch()
-            hdfs.put(f"write {self._name}", folder, self._new)
-        for some in hdfs.in_batches(movable):
-            self._fs("-mv", *some, self._new)
+        movable = {n: p for n, p in parts.items() if p.location.startswith(cluster) and p.name == n}
+        others = {name: parts.get(name) for name in [*parts, *markers] if name not in movable}
+        hdfs.put_folder(f"write {self._name}", others, self._new)
+        hdfs.move(f"write {self._name}", [part.location for part in movable.values()], self._new)
 
     def _commit(self) -> None:
         replaces = self._check()

@@ -24,42 +24,36 @@ class LocalOutput(Output):
         self.staging = os.path.join(parent, f".{name[:200]}.mrjobs")
         self._new, self._old = f"{self.staging}/new/result", f"{self.staging}/old"
         self.drafts = f"{self.staging}/new/drafts"
-        self._check()
-        with self._explained():
-            self._lock = self._locked_staging()
-        try:
+        with self._explained(), ExitStack() as clean_up:
+            self._check()
+            clean_up.callback(os.close, self._locked_staging())
+            clean_up.callback(os.rmdir, self.staging)
+            for _ in range(2):  # in case Ctrl-C cuts the first try short
+                clean_up.callback(self._clear_staging)
             self._clear_staging()
             self._check()
-            with self._explained():
-                os.makedirs(self.drafts)
-        except BaseException:
-            self.__exit__()
-            raise
+            os.makedirs(self.drafts)
+            self._clean_up = clean_up.pop_all()
         return self
 
     def __exit__(self, *error: object) -> None:
-        with ExitStack() as rest:
-            rest.callback(os.close, self._lock)
-            rest.callback(os.rmdir, self.staging)
-            rest.callback(self._clear_staging)  # again, in case Ctrl-C cuts the first try short
-            self._clear_staging()
+        self._clean_up.close()
+
+    def publish(self, parts: list[File], description: bytes = b"", ending: str = "") -> list[File]:
+        with self._explained():
+            return super().publish(parts, description, ending)
 
     def write(self, chunks: Iterable[bytes], size: int = 0) -> None:
         with self._explained():
             super().write(chunks, size)
 
-    def _stage(self, parts: dict[str, File], markers: list[str]) -> None:
-        with self._explained():
-            super()._stage(parts, markers)
-
     def _take(self, part: File, location: str) -> None:
         if os.path.dirname(part.location) != self.drafts:
-            super()._take(part, location)
-            return
-        with self._explained(), part.open() as file:
+            return super()._take(part, location)
+        with part.open() as file:
             os.fsync(file.fileno())
-            os.makedirs(os.path.dirname(location), exist_ok=True)
-            os.rename(part.location, location)
+        os.makedirs(os.path.dirname(location), exist_ok=True)
+        os.rename(part.location, location)
 
     def _commit(self) -> None:
         with self._explained(), signals_held(self._name):
@@ -71,8 +65,7 @@ class LocalOutput(Output):
 
     def _keep_staged(self) -> str:
         kept = f"{os.path.dirname(self._location)}/.mrjobs-{os.urandom(8).hex()}"
-        with self._explained():
-            os.rename(self._new, kept)
+        os.rename(self._new, kept)
         return kept
 
     def _look(self) -> tuple[File | None, list[str] | None]:
@@ -83,8 +76,7 @@ class LocalOutput(Output):
             return self._store.stat(path), None
         if self._is_folder and (os.path.ismount(path) or f"{os.getcwd()}/".startswith(f"{path}/")):
             raise UserError(f"{self._name} is in use and cannot be replaced. Name a folder in it.")
-        with self._explained():
-            is_file = {each.name: each.is_file(follow_symlinks=False) for each in os.scandir(path)}
+        is_file = {each.name: each.is_file(follow_symlinks=False) for each in os.scandir(path)}
         return None, [name if is_file[name] else f"{name}/" for name in is_file]
 
     @contextmanager

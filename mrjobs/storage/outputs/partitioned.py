@@ -7,7 +7,6 @@ import logging
 import os
 import posixpath
 import re
-import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +15,6 @@ from urllib.parse import unquote
 
 from mrjobs.errors import UserError
 from mrjobs.interrupts import signals_held
-from mrjobs.storage.local import link_or_copy
 from mrjobs.storage.locations import local_path, scheme_of
 from mrjobs.storage.outputs import NULL_PARTITION, SUCCESS, Unpublished, is_in_a_result, output_at
 from mrjobs.storage.outputs.description import names_for
@@ -147,23 +145,18 @@ class PartitionedOutput:
                 moved = posixpath.dirname(moved)
             by_parent[posixpath.dirname(moved)].add(moved)
 
-        def move(paths: list[str], source: str, target: str) -> None:
-            for some in hdfs.in_batches([hdfs.literal(f"{source}/{path}") for path in paths]):
-                hdfs.fs(doing, "-mv", *some, hdfs.literal(target))
-
-        with tempfile.TemporaryDirectory() as tree:
-            for partition, part in parts.items():
-                os.makedirs(new := f"{tree}/new/{partition}")
-                os.makedirs(f"{tree}/old/{posixpath.dirname(partition)}", exist_ok=True)
-                link_or_copy(part, f"{new}/{part.name}")
-                for name in (*markers, SUCCESS):
-                    Path(new, name).touch()
-            hdfs.put(doing, tree, staging)
+        tree: dict[str, File | None] = {}
+        for partition, part in parts.items():
+            tree[f"new/{partition}/{part.name}"] = part
+            tree |= {f"new/{partition}/{name}": None for name in (*markers, SUCCESS)}
+        tree |= {f"old/{parent}/_keep": None for parent in by_parent}  # to make those folders
+        hdfs.put_folder(doing, tree, staging)
         try:
             for parent, paths in by_parent.items():
-                replaced = sorted(path for path in paths if f"{self._root}/{path}" in folders)
-                move(replaced, self._root, f"{staging}/old/{parent}")
-                move(sorted(paths), f"{staging}/new", f"{self._root}/{parent}")
+                replaced = folders & {f"{self._root}/{path}" for path in paths}
+                hdfs.move(doing, sorted(replaced), f"{staging}/old/{parent}")
+                new = [f"{staging}/new/{path}" for path in sorted(paths)]
+                hdfs.move(doing, new, f"{self._root}/{parent}")
         except BaseException:
             log.warning("If a partition is missing, it is in %s, below old/ and new/.", staging)
             raise
