@@ -13,13 +13,13 @@ from mrjobs.errors import UserError
 from mrjobs.kit.usage import Parser
 
 _JOB = Template('''\
-${imports}from mrjobs import $base
+$imports
 
 
 class $name($base):
-    """Count words. Put your own question here: --help shows this text."""
+    """$question. Put your own question here: --help shows this text."""
 
-$methods
+$body
 
 if __name__ == "__main__":
     $name.run()
@@ -30,22 +30,28 @@ from mrjobs.testing import check_job, run_job
 
 from $module import $name
 
-LINES = ["to be or", "not to be", "to do"]
+LINES = $lines
 
 
 def test_result():
     result = run_job($name, LINES)
-    assert result.pairs == [
-$pairs
-    ]
-    assert result.counters["job"] == {"lines": 3}
+    assert $result
+    assert $counters
 
 
 def test_it_survives_a_cluster():
-    check_job($name, LINES)
+    check_job($name, LINES$order)
 """)
 
-_JSON_METHODS = """\
+_JSON = {
+    "imports": "from mrjobs import Job",
+    "base": "Job",
+    "question": "Count words",
+    "lines": '["to be or", "not to be", "to"]',
+    "result": 'result.pairs == [("be", 2), ("not", 1), ("or", 1), ("to", 3)]',
+    "counters": 'result.counters["job"] == {"lines": 3}',
+    "order": "",
+    "body": """\
     def mapper(self, _, line):
         self.count("lines")
         for word in line.split():
@@ -56,9 +62,13 @@ _JSON_METHODS = """\
 
     def reducer(self, word, counts):
         yield word, sum(counts)
-"""
-
-_BYTES_METHODS = """\
+""",
+}
+_BYTES = _JSON | {
+    "imports": "from mrjobs import BytesJob",
+    "base": "BytesJob",
+    "result": 'result.pairs == [(b"be", b"2"), (b"not", b"1"), (b"or", b"1"), (b"to", b"3")]',
+    "body": """\
     def mapper(self, _, line):
         self.count("lines")
         for word in line.split():
@@ -66,9 +76,12 @@ _BYTES_METHODS = """\
 
     def reducer(self, word, marks):
         yield word, b"%d" % sum(1 for _ in marks)
-"""
-
-_RAW_METHODS = """\
+""",
+}
+_RAW = _BYTES | {
+    "imports": "from itertools import groupby\n\nfrom mrjobs import RawJob",
+    "base": "RawJob",
+    "body": """\
     def mapper(self, lines, output):
         for line in lines:
             self.count("lines")
@@ -78,19 +91,18 @@ _RAW_METHODS = """\
         rows = (line.split(b"\\t") for line in lines)
         for word, group in groupby(rows, key=lambda row: row[0]):
             output.write(b"%s\\t%d\\n" % (word, sum(int(row[1]) for row in group)))
-"""
-
-_FRAMES_JOB = Template('''\
-from decimal import Decimal
-
-import polars as pl
-
-from mrjobs import Count, GroupStep, Job, KeepStep, SortStep, Sum, Tables
-
-
-class $name(Job):
-    """Rank shops by takings. Put your own question here: --help shows this text."""
-
+""",
+}
+_FRAMES = {
+    "imports": "from decimal import Decimal\n\nimport polars as pl\n\n"
+    "from mrjobs import Count, GroupStep, Job, KeepStep, SortStep, Sum, Tables",
+    "base": "Job",
+    "question": "Rank shops by takings",
+    "lines": '["shop,amount", "Oslo,10.50", "Lima,4.00", "Oslo,2.25", "Lima,-4.00"]',
+    "result": r'result.lines == ["12.75\tOslo\t2", "4.00\tLima\t1"]',
+    "counters": 'result.counters["dropped"] == {"refunds": 1}',
+    "order": ", ordered=True",
+    "body": """\
     READS = Tables("shop", amount=Decimal)  # CSV, TSV, JSON lines or Parquet
 
     def steps(self):
@@ -99,40 +111,9 @@ class $name(Job):
             GroupStep("shop", takings=Sum("amount"), sales=Count()),
             SortStep(["takings", "shop", "sales"], descending=True, top=10),
         ]
-
-
-if __name__ == "__main__":
-    $name.run()
-''')
-
-_FRAMES_TEST = Template("""\
-from mrjobs.testing import check_job, run_job
-
-from $module import $name
-
-SALES = ["shop,amount", "Oslo,10.50", "Lima,4.00", "Oslo,2.25", "Lima,-4.00"]
-
-
-def test_result():
-    result = run_job($name, SALES)
-    assert result.lines == ["12.75\\tOslo\\t2", "4.00\\tLima\\t1"]
-    assert result.counters["dropped"] == {"refunds": 1}
-
-
-def test_it_survives_a_cluster():
-    check_job($name, SALES, ordered=True)
-""")
-
-_KINDS = {
-    "json": {"base": "Job", "imports": "", "methods": _JSON_METHODS},
-    "bytes": {"base": "BytesJob", "imports": "", "methods": _BYTES_METHODS},
-    "raw": {
-        "base": "RawJob",
-        "imports": "from itertools import groupby\n\n",
-        "methods": _RAW_METHODS,
-    },
+""",
 }
-_COUNTS = {"be": 2, "do": 1, "not": 1, "or": 1, "to": 3}
+_KINDS = {"json": _JSON, "bytes": _BYTES, "raw": _RAW, "frames": _FRAMES}
 
 
 def main(argv: list[str]) -> int:
@@ -140,7 +121,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("name", metavar="NAME", help="such as top_words, or jobs/top_words")
     parser.add_argument(
         "--kind",
-        choices=[*_KINDS, "frames"],
+        choices=_KINDS,
         default="json",
         help="what travels; frames are for tables (default: json)",
     )
@@ -151,26 +132,18 @@ def main(argv: list[str]) -> int:
     for path in (job, test):
         if path.exists() or path.is_symlink():
             raise UserError(f"{path} exists. Choose another name, or remove it.")
-    _refuse_taken(module)
+    found = importlib.util.find_spec(module)
+    if module in sys.stdlib_module_names or (found and found.origin):
+        raise UserError(f"{module}.py would hide Python's module {module}. Try {module}_job.")
     name = module.title().replace("_", "")
     name += "Job" * (keyword.iskeyword(name) or name in {*mrjobs.__all__, "Decimal"})
     given.parent.mkdir(parents=True, exist_ok=True)
-    for path, text in zip((job, test), _texts(options.kind, module, name), strict=True):
-        path.write_text(text)
+    for path, template in ((job, _JOB), (test, _TEST)):
+        path.write_text(template.substitute(_KINDS[options.kind], module=module, name=name))
     print(f"Wrote {job} and {test}. Try them:")
     print(f"  python {shlex.quote(str(job))} -r local INPUT")
     print(f"  pytest {shlex.quote(str(test))}")
     return 0
-
-
-def _texts(kind: str, module: str, name: str) -> tuple[str, str]:
-    """The job and its test."""
-    if kind == "frames":
-        return _FRAMES_JOB.substitute(name=name), _FRAMES_TEST.substitute(module=module, name=name)
-    pair = '        ("{}", {}),' if kind == "json" else '        (b"{}", b"{}"),'
-    pairs = "\n".join(pair.format(*item) for item in _COUNTS.items())
-    test = _TEST.substitute(module=module, name=name, pairs=pairs)
-    return _JOB.substitute(_KINDS[kind], name=name), test
 
 
 def _module_name(text: str) -> str:
@@ -182,9 +155,3 @@ def _module_name(text: str) -> str:
     if module.startswith("test_") or module == "conftest":
         raise UserError(f"pytest would take {module}.py for a test. Choose another name.")
     return module
-
-
-def _refuse_taken(module: str) -> None:
-    found = importlib.util.find_spec(module)
-    if module in sys.stdlib_module_names or (found and found.origin):
-        raise UserError(f"{module}.py would hide Python's module {module}. Try {module}_job.")

@@ -6,25 +6,25 @@ import re
 import shlex
 import shutil
 import sys
-from collections import deque
+from collections import defaultdict, deque
 from pathlib import Path
 
 from mrjobs.commands import key_fields
 from mrjobs.commands.stream_job import Stream
 from mrjobs.errors import UserError
+from mrjobs.runners.base import REDUCES
 from mrjobs.runners.shipping import JobCode
 
 _STAGES = ("mapper", "combiner", "reducer")
-_RENAMED = {"-output": "-o", "-cmdenv": "--cmdenv", "-archives": "--archives"}
-_RENAMED |= {"-cacheArchive": "--archives", "--archives": "--archives", "--output": "-o"}
+_FORMATS = {"inputformat": "TextInputFormat", "outputformat": "TextOutputFormat", "io": "text"}
+_AS_SETTINGS = {"partitioner": key_fields.PARTITIONER, "numReduceTasks": REDUCES}
+# The flags that take a value, with one dash or two, and the name under which each is gathered.
+_NAMES = [*_STAGES, *_FORMATS, *_AS_SETTINGS, "input", "output", "cmdenv", "jobconf"]
+_NAMES += ["file", "files", "archives"]
+_FLAGS = {dashes + name: name for name in _NAMES for dashes in ("-", "--")}
+_FLAGS |= {"-D": "jobconf", "--reducers": "numReduceTasks"}
+_FLAGS |= {"-cacheFile": "file", "-cacheArchive": "archives"}
 _SWITCHES = {"-verbose": "-v", "-help": "--help", "-info": "--help"}
-_AS_SETTINGS = {"-partitioner": key_fields.PARTITIONER, "--partitioner": key_fields.PARTITIONER}
-_AS_SETTINGS |= dict.fromkeys(("-numReduceTasks", "--reducers"), "mapreduce.job.reduces")
-_FILES = ("-file", "--file", "-files", "--files", "-cacheFile")
-_FORMATS = {"-inputformat": "TextInputFormat", "-outputformat": "TextOutputFormat", "-io": "text"}
-_COMMANDS = [dash + stage for stage in _STAGES for dash in ("-", "--")]
-_WITH_VALUE = [*_RENAMED, *_AS_SETTINGS, *_FILES, *_FORMATS, *_COMMANDS]
-_WITH_VALUE += ["-input", "--input", "-D", "-jobconf", "--jobconf"]
 _LIKE_HADOOPS = re.compile(r"-(?!r(?:inline|local|hadoop|spark|emr)$|[qv]+$)[a-zA-Z]{2,}")
 
 # Settings that would change the result, and that no runner but Hadoop would honour.
@@ -38,7 +38,7 @@ _JAVA = re.compile(r"aggregate|org\.apache\.hadoop\.[\w.]+")
 _SHELL_WORDS = re.compile(r"\|\|?|&&|;|<|\d?>>?(&\d|/dev/null)?")
 _SCRIPT = re.compile(r"[^/-].*\.(py|sh|rb|pl|js|R|awk)")
 _PATH = re.compile(r"(?<![\w./$-])[\w./][\w./-]*")
-_BRING_FILES = ("--archive", "--dir", "--setup", "--conf-path", "-c")
+_BRINGS_FILES = re.compile("--archive|--dir|--setup|--conf-path|-c")
 _INTERPRETER = re.compile(r"(python|pypy|perl|ruby|node|Rscript|java|bash|sh)[\d.]*")
 
 
@@ -54,68 +54,44 @@ def job_arguments(argv: list[str]) -> list[str]:
     given, rest = _sorted_out(argv)
     if {"-h", "--help"} & set(rest):
         return rest
-    arguments, shipped = [], _Shipment()
-    inputs: list[str] = []
-    settings: dict[str, str] = {}
-    commands: dict[str, str] = {}
-    for flag, value in given:
-        if flag in _COMMANDS:
-            commands[flag.lstrip("-")] = value.strip()
-        elif flag in _FILES:
-            for path in value.split(",") if flag.endswith("s") else [value]:
-                shipped.add_given(flag, path)
-        elif flag in _FORMATS:
-            if value.rpartition(".")[2] != _FORMATS[flag]:
-                raise UserError(f"{flag} {value} is not supported. Commands get and give lines.")
-        elif flag in _RENAMED:
-            arguments += [_RENAMED[flag], value]
-            if _RENAMED[flag] == "--archives":
-                shipped.add_archives(value)
-        elif flag in _AS_SETTINGS:
-            settings[_AS_SETTINGS[flag]] = value
-        elif flag.endswith("-input"):
-            inputs += [value] if os.path.exists(value) else re.split(r",(?![^{]*})", value)
-        elif "=" in value:
-            name, _, value = value.partition("=")
-            name = name.strip().replace("mapred.reduce.tasks", "mapreduce.job.reduces")
-            settings[key_fields.NAMES.get(name, name)] = value
-        else:
-            raise UserError(f"{flag} {value} has no value. Write {flag} NAME=VALUE.")
+    commands = {stage: command.strip() for stage in _STAGES for command in given[stage]}
     if not commands.keys() & {"mapper", "reducer"}:
         raise UserError("name a command, as in --mapper 'python mapper.py'. See --help.")
     if commands.get("reducer") == "NONE":
-        settings["mapreduce.job.reduces"] = "0"
+        given["numReduceTasks"].append("0")
         del commands["reducer"]
-    shipped.is_complete = not any(word.startswith(_BRING_FILES) for word in [*arguments, *rest])
+    arguments = _setting_arguments(given)
+    for name, option in (("output", "-o"), ("cmdenv", "--cmdenv"), ("archives", "--archives")):
+        arguments += [word for value in given[name] for word in (option, value)]
+    shipped = _Shipment(given, is_complete=not any(map(_BRINGS_FILES.match, arguments + rest)))
     for stage, command in commands.items():
         if not _IDENTITY.fullmatch(command):
             arguments.append(f"--command-of-{stage}={_runnable(stage, command, shipped)}")
-    arguments += _setting_arguments(settings)
     arguments += [f"--ship={path}#{name}" for name, path in shipped.paths.items()]
     arguments += [f"--link={path}" for path in sorted(shipped.links)]
-    return [*arguments, *inputs, *rest] if "--" not in rest else [*arguments, *rest, *inputs]
+    for value in given["input"]:
+        arguments += [value] if os.path.exists(value) else re.split(r",(?![^{]*})", value)
+    return arguments + rest
 
 
-def _sorted_out(argv: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
-    """The flags that are handled here, with their values, and the words that are left."""
-    given, rest, words = [], [], deque(argv)
+def _sorted_out(argv: list[str]) -> tuple[dict[str, list[str]], list[str]]:
+    """The values of the flags that are handled here, by name, and the words that are left."""
+    given, rest, words = defaultdict[str, list[str]](list), [], deque(argv)
     while words and words[0] != "--":
         word = words.popleft()
         flag, has_value, value = word.partition("=")
         if word.startswith("-D") and word != "-D":
-            given.append(("-D", word[2:]))
-        elif flag in _WITH_VALUE and has_value:
-            given.append((flag, value))
-        elif word in _WITH_VALUE:
-            if not words or words[0].partition("=")[0] in _WITH_VALUE:
+            given["jobconf"].append(word[2:])
+        elif flag in _FLAGS:
+            if not has_value and (not words or words[0].partition("=")[0] in _FLAGS):
                 raise UserError(f"{word} needs a value. See `mrjobs stream --help`.")
-            given.append((word, words.popleft()))
+            given[_FLAGS[flag]].append(value if has_value else words.popleft())
             # On Hadoop's own command line, no input stands alone, and these take several.
             takes_more = word in ("-input", "-file") and "-input" in argv
             while takes_more and words and not words[0].startswith("-"):
-                given.append((word, words.popleft()))
+                given[_FLAGS[flag]].append(words.popleft())
         elif word not in _SWITCHES and _LIKE_HADOOPS.fullmatch(word):
-            close = difflib.get_close_matches(word, _WITH_VALUE, 1, 0.85)
+            close = difflib.get_close_matches(word, _FLAGS, 1, 0.85)
             advice = f"Did you mean {close[0]}?" if close else "See `mrjobs stream --help`."
             raise UserError(f"{word} is not supported. {advice}")
         else:
@@ -123,13 +99,23 @@ def _sorted_out(argv: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
     return given, [*rest, *words]
 
 
-def _setting_arguments(settings: dict[str, str]) -> list[str]:
+def _setting_arguments(given: dict[str, list[str]]) -> list[str]:
+    for flag, wanted in _FORMATS.items():
+        if others := [value for value in given[flag] if value.rpartition(".")[2] != wanted]:
+            raise UserError(f"-{flag} {others[0]} is not supported. Commands get and give lines.")
+    settings = {}
+    for name, has_value, value in (setting.partition("=") for setting in given["jobconf"]):
+        if not has_value:
+            raise UserError(f"-D {name} has no value. Write -D NAME=VALUE.")
+        name = name.strip().replace("mapred.reduce.tasks", REDUCES)
+        settings[key_fields.NAMES.get(name, name)] = value
+    settings |= {name: value for flag, name in _AS_SETTINGS.items() for value in given[flag]}
     key_fields.KeyFields(settings)  # a bad one fails now, not in a task
     arguments = []
     for name, value in settings.items():
         if name in key_fields.NAMES:
             arguments.append(f"--key-setting={name}={value}")
-        elif name == "mapreduce.job.reduces":
+        elif name == REDUCES:
             arguments.append("--map-only" if value.strip() == "0" else f"--reducers={value}")
         elif name == "stream.non.zero.exit.is.failure":
             arguments += ["--any-status"] * (value.lower() == "false")
@@ -181,21 +167,17 @@ def _is_installed(program: str) -> bool:
 class _Shipment:
     """The files for the tasks' working folder."""
 
-    def __init__(self) -> None:
+    def __init__(self, given: dict[str, list[str]], is_complete: bool) -> None:
         self.paths: dict[str, str] = {}  # by their names there
         self.links: set[str] = set()  # paths in subfolders, at which tasks put those files too
-        self.is_complete = True  # no archive or setup command adds to them
+        self._is_complete = is_complete  # no archive or setup command adds to them
         self._given: set[str] = set()
-
-    def add_given(self, flag: str, given: str) -> None:
-        path, _, name = given.partition("#")
-        if "://" not in path and not os.path.exists(path):
-            raise UserError(f"{path} does not exist. Check {flag}.")
-        self._given.add(self.add(path, name))
-
-    def add_archives(self, listed: str) -> None:
-        for path, _, name in (archive.partition("#") for archive in listed.split(",")):
+        for path, _, name in _named(given["archives"]):
             self._given.add(name or os.path.basename(path))
+        for path, _, name in [*_named(given["files"]), *(f.partition("#") for f in given["file"])]:
+            if "://" not in path and not os.path.exists(path):
+                raise UserError(f"{path} does not exist. Check -file and --files.")
+            self._given.add(self.add(path, name))
 
     def brings(self, path: str) -> bool:
         """Whether the path is, or lies in, a file, folder or archive that the user has named."""
@@ -215,7 +197,7 @@ class _Shipment:
 
     def require_script(self, word: str, stage: str) -> None:
         is_there = os.path.exists(word) or os.path.normpath(word).split("/")[0] in self.paths
-        if self.is_complete and _SCRIPT.fullmatch(word) and not (is_there or shutil.which(word)):
+        if self._is_complete and _SCRIPT.fullmatch(word) and not (is_there or shutil.which(word)):
             raise UserError(f"{word} does not exist. Check --{stage}.")
 
     def in_place_of(self, word: str) -> str:
@@ -234,6 +216,10 @@ class _Shipment:
         """`in_place_of` for a shell script, where nodes are taken to have /bin/sort and such."""
         is_ours = not _leaves_the_folder(word) or _SCRIPT.fullmatch(os.path.basename(word))
         return self.in_place_of(word) if is_ours else word
+
+
+def _named(lists: list[str]) -> list[tuple[str, str, str]]:
+    return [item.partition("#") for listed in lists for item in listed.split(",")]
 
 
 def _leaves_the_folder(path: str) -> bool:
