@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -29,7 +29,7 @@ _NOT_JOINABLE = {".parquet", ".orc", ".avro", ".zip", ".snappy", ".lzo", ".defla
 _NOT_JOINABLE_STARTS = (b"\xff\xfe", b"\xfe\xff", b"SEQ\x06", b"PAR1\x15", b"Obj\x01")
 _CSV_ROW = re.compile(rb'(?:"[^"]*+"|[^"\n])*+\n')
 
-Descriptions = Callable[[str], Description | None]  # of a folder
+_description = cache(description_of)  # many parts share a folder
 
 
 def _compression(name: str) -> str:
@@ -77,18 +77,18 @@ def _groups(files: dict[str, File], dest: str, group_by: str) -> dict[str, list[
     return groups
 
 
-def _folder_of(part: File) -> str:
-    return part.location.rpartition("/")[0]
+def _described(account: Account, part: File) -> Description | None:
+    return _description(part.location.rpartition("/")[0], account)
 
 
-def _needs_converting(parts: list[File], dest: str, descriptions: Descriptions) -> bool:
+def _needs_converting(account: Account, parts: list[File], dest: str) -> bool:
     """Whether the parts must be read as a table, to give the format that `dest` is named for."""
     wanted, _ = format_named(dest)
     if not wanted or not parts:
         return False
     if parts[0].name.endswith(".parquet"):
         return True
-    if described := descriptions(_folder_of(parts[0])):
+    if described := _described(account, parts[0]):
         return wanted != (TSV if described.format == PAIRS else described.format)
     if wanted == "parquet":
         raise UserError(
@@ -98,9 +98,7 @@ def _needs_converting(parts: list[File], dest: str, descriptions: Descriptions) 
     return False
 
 
-def _converted(
-    account: Account, parts: list[File], dest: str, descriptions: Descriptions
-) -> Iterator[bytes]:
+def _converted(account: Account, parts: list[File], dest: str) -> Iterator[bytes]:
     """Read the parts with `Tables`, and give the file that `--merge-to` makes of them.
 
     That job sees only this machine's disk, so it needs none of the options for AWS.
@@ -114,7 +112,7 @@ def _converted(
             if is_uri(part.location):
                 paths[number] = f"{scratch}/{number}/{part.name}"
                 LocalStore(account).copy(part, paths[number])
-                described = descriptions(_folder_of(part))
+                described = _described(account, part)
                 for name in names_for(described.encode() if described else b""):
                     Path(scratch, str(number), name).touch()
         merged = f"--merge-to={scratch}/merged/{Path(dest).name}"
@@ -133,10 +131,8 @@ def _refuse_unjoinable(parts: list[File], dest: str) -> None:
             )
 
 
-def _joined_lines(
-    account: Account, parts: list[File], descriptions: Descriptions
-) -> Iterator[bytes]:
-    described = (descriptions(_folder_of(part)) for part in parts if part.name.endswith(".csv"))
+def _joined_lines(account: Account, parts: list[File]) -> Iterator[bytes]:
+    described = (_described(account, part) for part in parts if part.name.endswith(".csv"))
     has_headers = any(found and found.format == "csv" for found in described)
     line_is_open, header = False, b""
     for number, part in enumerate(parts):
@@ -186,21 +182,19 @@ def main(argv: list[str]) -> int:
     groups = plan(account, given.src, given.dest, given.group_by)
     locations = (part.location for parts in groups.values() for part in parts)
     links = [path for path in locations if os.path.realpath(path) != path and not is_uri(path)]
-    descriptions = cache(lambda folder: description_of(folder, account))
-    converted = {dest for dest in groups if _needs_converting(groups[dest], dest, descriptions)}
+    contents = {}
     for dest, parts in groups.items():
-        if dest not in converted:
+        if _needs_converting(account, parts, dest):
+            contents[dest] = _converted(account, parts, dest)
+        else:
             _refuse_unjoinable(parts, dest)
+            contents[dest] = _joined_lines(account, parts)
         # Inside the source, the next reader would get each row twice.
         refuse_overlap(dest, [given.src, *links])
         with output_at(dest, "File", given.overwrite, account):
             pass  # a place that is taken stops the merge before anything is written
     for dest, parts in groups.items():
-        if dest in converted:
-            chunks = _converted(account, parts, dest, descriptions)
-        else:
-            chunks = _joined_lines(account, parts, descriptions)
         with output_at(dest, "File", given.overwrite, account) as output:
-            output.write(chunks, sum(part.size or 0 for part in parts))
+            output.write(contents[dest], sum(part.size or 0 for part in parts))
         print(f"{dest}: {counted(len(parts), 'file')} joined", file=sys.stderr)
     return 0

@@ -6,6 +6,7 @@ import platform
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from mrjobs.masking import masked
 from mrjobs.storage.store import reader_of
 
 _RESULT_BYTES = 1 << 20
+_OF_EACH_TRY = ("status", "started", "seconds", "error", "counters")
 
 
 def write_bundle(
@@ -27,7 +29,7 @@ def write_bundle(
     secrets: set[str],
     result: Iterator[bytes] | None,
 ) -> None:
-    """`about` has the run's name, status and arguments."""
+    """Write the zip, with secrets masked. `about` has the run's name, status and arguments."""
     hide = partial(masked, secrets=secrets)
     files = {"runner-output.txt": runner_output}
     for number, attempt in enumerate(tries, 1):
@@ -37,21 +39,11 @@ def write_bundle(
             seen[log.name] += 1
             name = f"{log.name} attempt {seen[log.name]}{' failed' * log.failed}".replace(" ", "-")
             files[f"try-{number}/{name}.log"] = log.text
-    overview = {
-        **about,
+    overview = about | {
         "arguments": list(map(hide, about["arguments"])),
         "mrjobs": mrjobs.__version__,
         "python": platform.python_version(),
-        "tries": [
-            {
-                "status": attempt.status,
-                "started": attempt.started.isoformat(),
-                "seconds": attempt.seconds,
-                "error": attempt.error and hide(attempt.error),
-                "counters": attempt.counters,
-            }
-            for attempt in tries
-        ],
+        "tries": [{key: getattr(attempt, key) for key in _OF_EACH_TRY} for attempt in tries],
     }
     start = None if result is None else reader_of(result).read(_RESULT_BYTES)
     try:
@@ -59,7 +51,7 @@ def write_bundle(
     except FileExistsError:
         raise UserError(f"{path} exists. Choose another name for the bundle.") from None
     with open(descriptor, "wb") as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as bundle:
-        bundle.writestr("run.json", json.dumps(overview, indent=2))
+        bundle.writestr("run.json", json.dumps(overview, indent=2, default=datetime.isoformat))
         for name, text in files.items():
             bundle.writestr(name, hide(text).encode(errors="replace"))
         if start is not None:

@@ -103,10 +103,8 @@ def main() -> int:
             if error is stop:
                 traceback.print_exc()
     signal.signal(signal.SIGIO, signal.SIG_IGN)
-    with suppress(OSError):
-        with open(f"{record_path}.new", "w") as file:
-            json.dump(record, file)
-        os.replace(file.name, record_path)
+    with suppress(OSError), open(record_path, "w") as file:
+        json.dump(record, file)
     if os.getppid() != driver:  # it was killed outright, and cannot tidy up
         shutil.rmtree(folder, ignore_errors=True)
     return status

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -68,51 +67,32 @@ def settings(flag: str, values: Mapping[str, object]) -> list[str]:
     return [f"--{flag}={name}={_text(value)}" for name, value in values.items()]
 
 
-def label(name: str | None) -> str | None:
-    """The run's name in a form that is safe in paths, where mrjob puts it."""
-    return re.sub(r"[^A-Za-z0-9_-]+", "-", name)[:60] if name else None
+def listed(args: Iterable[object], folder: Path) -> list[str]:
+    """The values as arguments. A frame is saved in `folder`, and its file takes its place."""
+    if isinstance(args, str):
+        raise UserError(f"args must be a list, such as {args.split()!r}.")
+    texts = []
+    for value in args:
+        if is_frame(value):
+            from mrjobs.driver import frames
+
+            value = frames.saved(value, folder)
+        texts.append(os.fspath(value) if isinstance(value, os.PathLike) else str(value))
+    return texts
 
 
-def locations(given: Location | Iterable[Location]) -> list[str]:
-    """One path or URI, or several, as arguments that cannot be taken for options."""
-    each = [given] if isinstance(given, str | os.PathLike | Mapping) else list(given)
+def locations(given: Any, folder: Path) -> list[str]:
+    """One path, URI or frame, or several, as arguments that cannot be taken for options."""
+    is_one = is_frame(given) or isinstance(given, str | os.PathLike | Mapping)
+    each = [given] if is_one else list(given)
     for value in each:
         if isinstance(value, Mapping | list | tuple):
             raise UserError(f"{value!r:.40} is no path. To give rows, make a pl.DataFrame of them.")
-    texts = listed(each)
-    return [f"./{text}" if text.startswith("-") else text for text in texts]
+    return [f"./{text}" if text.startswith("-") else text for text in listed(each, folder)]
 
 
-def with_frames_saved(given: Any, folder: Path) -> Any:
-    """One value or several, with a file in `folder` in the place of each frame."""
-
-    def saved(value: Any) -> Any:
-        if not _is_frame(value):
-            return value
-        from mrjobs.driver import frames
-
-        return frames.saved(value, folder)
-
-    is_one = _is_frame(given) or isinstance(given, str | bytes | Mapping | os.PathLike)
-    return saved(given) if is_one else list(map(saved, given))
-
-
-def _is_frame(value: object) -> bool:
+def is_frame(value: object) -> bool:
     return hasattr(value, "__arrow_c_stream__") or hasattr(value, "sink_parquet")
-
-
-def join_arguments(joins: Mapping[str, Any] | None, folder: Path) -> list[str]:
-    return [
-        f"--{name}={location}"
-        for name, given in (joins or {}).items()
-        for location in locations(with_frames_saved(given, folder))
-    ]
-
-
-def listed(args: Iterable[object]) -> list[str]:
-    if isinstance(args, str):
-        raise UserError(f"args must be a list, such as {args.split()!r}.")
-    return [os.fspath(arg) if isinstance(arg, os.PathLike) else str(arg) for arg in args]
 
 
 def is_interactive() -> bool:
@@ -148,8 +128,8 @@ def _code_of(job: Job, folder: Path) -> JobCode:
     return write_module(job_class, folder.resolve() / "code")
 
 
-def request_for(job: Job, arguments: list[str], files: list[str], folder: Path) -> str:
-    """The JSON that tells `process.py` what to run. It may hold secrets, so keep it private."""
+def write(job: Job, arguments: list[str], files: list[str], folder: Path) -> None:
+    """Write the `request` that tells `process.py` what to run, in a folder that is private."""
     if not (job.options.args or job._kit_settings.url_list):
         raise UserError(f"{type(job).__name__} has no input. Give `inputs`.")
     code = _code_of(job, folder)
@@ -160,8 +140,8 @@ def request_for(job: Job, arguments: list[str], files: list[str], folder: Path) 
     if str(code.root) not in path:
         # The links beside a pickled job must not hide the modules that they lead to.
         path.insert(len(path) if code.root.is_relative_to(folder.resolve()) else 0, str(code.root))
-    where = {"job": code.reference, "search_path": path}
-    return json.dumps(where | {"arguments": arguments, "files": files, "typed": keeps_types(job)})
+    request = {"job": code.reference, "search_path": path, "arguments": arguments, "files": files}
+    (folder / "request").write_text(json.dumps(request | {"typed": keeps_types(job)}))
 
 
 def _text(value: object) -> str:

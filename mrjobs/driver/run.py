@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import re
 import shutil
 import tempfile
 import threading
@@ -82,34 +83,33 @@ class Run:
         request.check_job_class(job)
         if retries < 0 or retry_wait < 0:
             raise UserError("retries and retry_wait cannot be negative.")
-        self.name = name or job.__name__
-        self._folder = Path(tempfile.mkdtemp(prefix="mrjobs-run-")).absolute()
-        self._remove_folder = weakref.finalize(self, _remove, self._folder, os.getpid())
+        self._folder = folder = Path(tempfile.mkdtemp(prefix="mrjobs-run-")).absolute()
+        self._remove_folder = weakref.finalize(self, _remove, folder, os.getpid())
         named = {"mapreduce.job.name": name} if name else {}
+        label = re.sub(r"[^A-Za-z0-9_-]+", "-", name)[:60] if name else None  # it goes into paths
         own = {"mappers": mappers, "reducers": reducers, "limit": limit, "report": report}
         own |= {"checkpoint": checkpoint, "from_step": from_step}
-        raw = request.listed(request.with_frames_saved(args, self._folder))
+        joined_to = {key: request.locations(given, folder) for key, given in (joins or {}).items()}
+        raw = request.listed(args, folder)
         end = raw.index("--") if "--" in raw else len(raw)
         self.arguments = [
             *raw[:end],
-            *request.flags(runner=runner, output_dir=output, label=request.label(name)),
-            *request.flags(**own),
+            *request.flags(runner=runner, output_dir=output, label=label, **own),
             *["--overwrite"] * overwrite,
-            *request.config_arguments(config, self._folder),
+            *request.config_arguments(config, folder),
             *request.settings("jobconf", {**named, **(properties or {})}),
             *request.settings("cmdenv", environment or {}),
-            *request.join_arguments(joins, self._folder),
+            *(f"--{key}={location}" for key in joined_to for location in joined_to[key]),
             *raw[end:],
-            *request.locations(request.with_frames_saved(inputs, self._folder)),
+            *request.locations(inputs, folder),
         ]
         self._job = request.make_job(job, self.arguments, config=config, **own)
+        self.name = name or job.__name__
         self._job._kit_config()
         # Each try adds those that the launcher finds in config files.
         options = self._job.options
         self._secrets = set(secrets_in(options.cmdenv, options.jobconf, vars(options)))
-        files = request.locations(files)
-        described = request.request_for(self._job, self.arguments, files, self._folder)
-        (self._folder / "request").write_text(described)
+        request.write(self._job, self.arguments, request.locations(files, folder), folder)
         self._cwd, self._retries, self._retry_wait = os.getcwd(), retries, retry_wait
         self._progress = progress
         self._status = Status.NEW
@@ -139,7 +139,8 @@ class Run:
         except BaseException:
             self.kill()
             raise
-        return self._succeeded()
+        self._wait_for_result()
+        return self
 
     def wait(self, timeout: float | None = None) -> Status:
         """Wait, and give the final status. After `timeout` seconds, raise TimeoutError instead."""
@@ -220,9 +221,8 @@ class Run:
         if not stored:
             raise UserError(f"{self.name} printed its rows as text. Give it an `output`.")
         location = stored if is_uri(stored) else os.path.join(self._cwd, stored)
-        with Run(
-            frames.CopyTable, location, runner="inline", name="frame()", progress=False
-        ) as reading:
+        reading = Run(frames.CopyTable, location, runner="inline", name="frame()", progress=False)
+        with reading:
             return reading.execute().frame()
 
     def save_debug_bundle(self, path: Location) -> Path:
@@ -249,13 +249,9 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run {self.name}: {self._status}>"
 
-    def _succeeded(self) -> Self:
+    def _wait_for_result(self) -> list[File]:
         if self.wait() is not Status.SUCCEEDED:
             raise RunFailed(self)
-        return self
-
-    def _wait_for_result(self) -> list[File]:
-        self._succeeded()
         if not self._remove_folder.alive:
             raise UserError(f"{self.name} is closed. Read its result first.")
         assert self._process is not None

@@ -96,7 +96,7 @@ class LauncherProcess:
         self.stop()
         try:
             record = json.loads((self._folder / "record").read_bytes())
-        except OSError:
+        except (OSError, ValueError):  # it is missing, or cut short
             record = {"error": f"the launcher ended with status {code}, and left no record."}
         self._secrets.update(record.get("secrets", ()))
         error = masked(record.get("error", ""), self._secrets)

@@ -52,10 +52,6 @@ class Account:
         return [secret for secret in found if secret and len(secret) >= 16]
 
 
-def error_code(error: Exception) -> str:
-    return str((getattr(error, "response", None) or {}).get("Error", {}).get("Code", ""))
-
-
 def wait_for(check: Callable[[], T | None], what: str, timeout: float | None = None) -> T:
     """Call `check` ever more rarely until it gives something.
 
@@ -77,7 +73,8 @@ def wait_for(check: Callable[[], T | None], what: str, timeout: float | None = N
             out_of_reach = True
         except exceptions.ClientError as error:
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-            if error_code(error) not in _TRANSIENT_ERRORS and status < 500:
+            code = error.response.get("Error", {}).get("Code")
+            if code not in _TRANSIENT_ERRORS and status < 500:
                 raise
         waited = time.monotonic() - began
         if timeout is not None and waited >= timeout:
@@ -86,4 +83,4 @@ def wait_for(check: Callable[[], T | None], what: str, timeout: float | None = N
 
 
 class WaitedTooLong(UserError):
-    pass
+    """`wait_for` has reached its timeout."""

@@ -18,7 +18,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote, urlencode
 from xml.etree import ElementTree
 
@@ -39,12 +39,6 @@ _NAMED_AT_ONCE = 500
 _PRIVATE = ["-D", "fs.permissions.umask-mode=077"]
 _MISSING = "No such file or directory"
 _WEB_TIMEOUT = urllib3.Timeout(connect=3, read=120)
-
-
-class Entry(NamedTuple):
-    uri: str
-    size: int
-    is_folder: bool
 
 
 def hadoop_command() -> list[str]:
@@ -127,8 +121,8 @@ def move(doing: str, uris: list[str], folder: str) -> None:
         fs(doing, "-mv", *some, literal(folder))
 
 
-def entries(pattern: str, *flags: str) -> list[Entry] | None:
-    """What `hadoop fs -ls` lists, or None if there is no such path."""
+def entries(pattern: str, *flags: str) -> list[File] | None:
+    """What `hadoop fs -ls` lists, or None if there is no such path. A folder ends in "/"."""
     try:
         if not is_pattern(pattern):
             with suppress(ConnectionError):
@@ -143,17 +137,20 @@ def entries(pattern: str, *flags: str) -> list[Entry] | None:
     found = []
     for line in listing.split("\n"):
         if match := _LISTED.fullmatch(line):
-            found.append(Entry(qualified(match[3]), int(match[2]), match[1] == "d"))
+            found.append(
+                File(qualified(match[3]) + ("/" if match[1] == "d" else ""), int(match[2]))
+            )
         elif line and found and not re.fullmatch(r"Found \d+ items", line):
-            raise UserError(f"the name of {found[-1].uri}... holds a line break. Rename it.")
+            raise UserError(f"the name of {found[-1].location}... holds a line break. Rename it.")
     return found
 
 
-def _entries_by_web(uri: str, flags: tuple[str, ...]) -> Iterator[Entry]:
+def _entries_by_web(uri: str, flags: tuple[str, ...]) -> Iterator[File]:
     answer = ask("GET", uri, op="GETFILESTATUS" if "-d" in flags else "LISTSTATUS")
     for status in [answer["FileStatus"]] if "-d" in flags else answer["FileStatuses"]["FileStatus"]:
         found = qualified(f"{uri}/{status['pathSuffix']}")
-        yield Entry(found, status["length"], is_folder := status["type"] == "DIRECTORY")
+        is_folder = status["type"] == "DIRECTORY"
+        yield File(f"{found}/" if is_folder else found, status["length"])
         if is_folder and "-R" in flags:
             yield from _entries_by_web(found, flags)
 
@@ -261,8 +258,8 @@ def _in_batches(uris: list[str]) -> Iterator[list[str]]:
         yield list(map(literal, uris[at : at + _NAMED_AT_ONCE]))
 
 
-def _files(found: list[Entry] | None) -> list[File]:
-    return [File(entry.uri, entry.size) for entry in found or () if not entry.is_folder]
+def _files(found: list[File] | None) -> list[File]:
+    return [entry for entry in found or () if not entry.location.endswith("/")]
 
 
 def _fetch_by_command(uri: str) -> Download:

@@ -84,13 +84,8 @@ def _get(uri: str, offset: int) -> urllib3.BaseHTTPResponse:
         raise UserError(f"{shown(uri)} is not a valid URL. {advice}.") from None
 
 
-def _proxy_for(scheme: str, host: str) -> str | None:
-    names = (f"{scheme}_proxy", f"{scheme.upper()}_PROXY", "no_proxy", "NO_PROXY")
-    return _looked_up_proxy(scheme, host, tuple(map(os.environ.get, names)))
-
-
 @functools.lru_cache
-def _looked_up_proxy(scheme: str, host: str, variables: object) -> str | None:
+def _proxy_for(scheme: str, host: str) -> str | None:
     # urllib reads the whole environment, which takes as long as a request on a fast network.
     return None if proxy_bypass(host) else getproxies().get(scheme)
 

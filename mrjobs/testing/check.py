@@ -62,15 +62,19 @@ def check_job(
     __tracebackhide__ = True
     with prepared(job, inputs, args, config) as bench:
         expected = bench.run()
-        problem = _too_many_counters(expected) or _first_problem(
-            bench, expected, ordered, tolerance
-        )
+        problem = _first_problem(bench, expected, ordered, tolerance)
     if problem:
         raise ClusterDifference(problem)
     return expected
 
 
 def _first_problem(bench: Bench, expected: Result, ordered: bool, tolerance: float) -> str | None:
+    for number, groups in enumerate(expected.step_counters, 1):
+        if (counters := sum(map(len, groups.values()))) > _MOST_COUNTERS:
+            return (
+                f"Step {number} has {counters} counters, and Hadoop fails a job with more than "
+                f"{_MOST_COUNTERS}.\nGive counters fixed names, and count data in a reducer."
+            )
     job = bench.new_job()
     parse = _cells if gives_frames(job) else lambda line: list(expected._parse([line]))
     for when, conditions, advice in _trials(job):
@@ -124,16 +128,6 @@ def _may_have_parts(job: Job) -> bool:
     is_fixed = REDUCES in jobconf or "mapred.reduce.tasks" in jobconf
     has_option = "kit_reducers" in job._kit_passed_on()
     return has_option and not is_fixed and not job._kit_settings.reducers
-
-
-def _too_many_counters(result: Result) -> str | None:
-    for number, groups in enumerate(result.step_counters, 1):
-        if (found := sum(map(len, groups.values()))) > _MOST_COUNTERS:
-            return (
-                f"Step {number} has {found} counters, and Hadoop fails a job with more than "
-                f"{_MOST_COUNTERS}.\nGive counters fixed names, and count data in a reducer."
-            )
-    return None
 
 
 def _cells(line: bytes) -> list[bytes | float]:

@@ -133,9 +133,8 @@ def prepared(
     request.check_job_class(job)
     with PROCESS_STATE, tempfile.TemporaryDirectory(prefix="mrjobs-test-") as scratch:
         folder, names = Path(scratch).absolute(), {}
-        inputs, args = (request.with_frames_saved(given, folder) for given in (inputs, args))
-        if isinstance(inputs, os.PathLike):
-            paths = request.locations(inputs)
+        if isinstance(inputs, os.PathLike) or request.is_frame(inputs):
+            paths = request.locations(inputs, folder)
         else:
             files = inputs if isinstance(inputs, Mapping) else {"input": inputs}
             for number, (name, content) in enumerate(files.items()):
@@ -144,8 +143,8 @@ def prepared(
                 path.write_bytes(_as_bytes(content))
                 names[str(path)] = str(name)
             paths = list(names)
-        arguments = [*request.listed(args), *request.config_arguments(config, folder), *paths]
-        yield Bench(job, arguments, names, config)
+        options = request.listed(args, folder) + request.config_arguments(config, folder)
+        yield Bench(job, options + paths, names, config)
 
 
 def _as_bytes(content: Content) -> bytes:

@@ -49,6 +49,7 @@ class Output:
         self._store = store_for(location, account)
         self._location = self._store.canonical(location).rstrip("/")
         self._new = ""  # the staged folder or file
+        self._keeps_staged = False  # true while that may be the only whole copy
 
     def __enter__(self) -> Self:
         self._check()
@@ -102,7 +103,8 @@ class Output:
 
     def _keep_staged(self) -> str:
         """Save the staged result from being cleared away, and give its location."""
-        raise NotImplementedError
+        self._keeps_staged = True
+        return self._new
 
     def _look(self) -> tuple[File | None, list[str] | None]:
         """The file at the location, or the names in the folder there. Subfolders' end in "/"."""

@@ -27,7 +27,7 @@ class HdfsOutput(Output):
         self._new, self._old = f"{self._staging}/new/{name}", f"{self._staging}/{name}.old"
         if not self._is_folder:
             self._old = self._location + BACKUP
-        self._holds_only_copy = self._is_kept = False
+        self._holds_only_copy = False
         self._check()
         self._fs("-mkdir", "-p", posixpath.dirname(self._new))
         return self
@@ -38,7 +38,7 @@ class HdfsOutput(Output):
                 "If %s is missing, the old result is in %s, and the new one in %s.",
                 *(self._name, self._old, self._new),
             )
-        elif not self._is_kept:
+        elif not self._keeps_staged:
             self._store.delete_folder(self._staging)
 
     def _stage(self, parts: dict[str, File], markers: list[str]) -> None:
@@ -66,17 +66,13 @@ class HdfsOutput(Output):
                 raise
             self._holds_only_copy = False
 
-    def _keep_staged(self) -> str:
-        self._is_kept = True
-        return self._new
-
     def _look(self) -> tuple[File | None, list[str] | None]:
         entries = hdfs.entries(self._location)
         if entries is None:
             return None, None
-        if [entry.uri for entry in entries] == [self._location]:
-            return File(self._location, entries[0].size), None
-        return None, [posixpath.basename(entry.uri) + "/" * entry.is_folder for entry in entries]
+        if [entry.location for entry in entries] == [self._location]:
+            return entries[0], None
+        return None, [entry.name_in(self._location) for entry in entries]
 
     def _fs(self, *arguments: str) -> None:
         hdfs.fs(f"write {self._name}", *arguments)

@@ -137,11 +137,11 @@ class PartitionedOutput:
         from mrjobs.storage import hdfs
 
         staging, doing = f"{self._root}/.mrjobs-{os.urandom(8).hex()}", f"write {self._name}"
-        folders = {e.uri for e in hdfs.entries(self._root, "-R") or () if e.is_folder}
+        existing = {entry.location.rstrip("/") for entry in hdfs.entries(self._root, "-R") or ()}
         by_parent: dict[str, set[str]] = defaultdict(set)
         for partition in parts:
             moved = partition  # or the highest folder above it that is new
-            while "/" in moved and f"{self._root}/{posixpath.dirname(moved)}" not in folders:
+            while "/" in moved and f"{self._root}/{posixpath.dirname(moved)}" not in existing:
                 moved = posixpath.dirname(moved)
             by_parent[posixpath.dirname(moved)].add(moved)
 
@@ -153,7 +153,7 @@ class PartitionedOutput:
         hdfs.put_folder(doing, tree, staging)
         try:
             for parent, paths in by_parent.items():
-                replaced = folders & {f"{self._root}/{path}" for path in paths}
+                replaced = existing & {f"{self._root}/{path}" for path in paths}
                 hdfs.move(doing, sorted(replaced), f"{staging}/old/{parent}")
                 new = [f"{staging}/new/{path}" for path in sorted(paths)]
                 hdfs.move(doing, new, f"{self._root}/{parent}")

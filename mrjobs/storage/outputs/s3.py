@@ -27,7 +27,6 @@ class S3Output(Output):
         self._staging = self._location + ("/_" if self._is_folder else ".") + "mrjobs-staging/"
         self._own = f"{self._staging}{uuid.uuid4().hex}"
         self._new = self._own if self._is_folder else f"{self._own}/file"
-        self._holds_only_copy = False
         store = cast(S3Store, self._store)
         self._claim = Claim(store, f"{self._staging}claim", self._name)
         self._claim.refuse_if_held()
@@ -44,7 +43,7 @@ class S3Output(Output):
 
     def __exit__(self, *error: object) -> None:
         try:
-            if not self._holds_only_copy:
+            if not self._keeps_staged:
                 self._store.delete_folder(self._own)
         except UserError as failure:  # it must not hide how the run ended
             log.warning("warning: %s", failure)
@@ -55,17 +54,13 @@ class S3Output(Output):
         self._claim.take()
         self._check()
         with signals_held(f"{self._name}. Until then, the whole result is in {self._new}"):
-            self._holds_only_copy = True
+            self._keeps_staged = True
             if self._at_start and not self._is_folder:
                 self._store.copy(self._at_start[0], self._location + BACKUP)
             self._copy_into_place()
-            self._holds_only_copy = False
+            self._keeps_staged = False
             with suppress(UserError):  # the result is in place
                 self._store.delete(self._leftovers)
-
-    def _keep_staged(self) -> str:
-        self._holds_only_copy = True
-        return self._new
 
     def _copy_into_place(self) -> None:
         store, marker = self._store, f"{self._location}/{SUCCESS}"
