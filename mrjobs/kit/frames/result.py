@@ -2,15 +2,14 @@
 
 import base64
 import io
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable
 from typing import IO
 
 import polars as pl
 
 from mrjobs.formats.table.result import RESULT_HOLDS
 from mrjobs.formats.table.writers import Writer, in_slices
+from mrjobs.inputs.threads import overlapped
 from mrjobs.kit.frames.batches import slices
 from mrjobs.kit.output import BATCH, TSV, different_columns
 from mrjobs.kit.task import tasklog
@@ -39,8 +38,8 @@ def write_frames(frames: Iterable[pl.DataFrame], task: Task) -> int:
         for frame in map(noted, frames):
             write_batches(frame, task.output, as_lines=task.settings.batches == "lines")
     else:
-        slices = in_slices(map(noted, frames))
-        task.output.writelines(_overlapped(writer.lines, slices))
+        threads = min(pl.thread_pool_size(), _MOST_THREADS)  # Polars alone keeps few of them busy
+        task.output.writelines(overlapped(writer.lines, in_slices(map(noted, frames)), threads))
     if not task.by_hand:
         for kind in writer.holds:
             task.count((RESULT_HOLDS, kind), 1)
@@ -48,20 +47,6 @@ def write_frames(frames: Iterable[pl.DataFrame], task: Task) -> int:
         note = tasklog.note_line(stage=task.stage, **{key: columns})
         task.job.stderr.write(f"\n{note}\n".encode())
     return rows
-
-
-def _overlapped(
-    lines_of: Callable[[pl.DataFrame], bytes], frames: Iterable[pl.DataFrame]
-) -> Iterator[bytes]:
-    """As `map`, in the task's threads. Polars alone keeps few of them busy on small frames."""
-    threads = min(pl.thread_pool_size(), _MOST_THREADS)
-    begun: deque[Future[bytes]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for frame in frames:
-            begun.append(pool.submit(lines_of, frame))
-            if len(begun) > threads:
-                yield begun.popleft().result()
-        yield from (future.result() for future in begun)
 
 
 def write_batches(frame: pl.DataFrame, sink: IO[bytes], as_lines: bool) -> None:
