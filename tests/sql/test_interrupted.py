@@ -170,6 +170,9 @@ class Place:
 @pytest.fixture(scope="module")
 def engine():
     with open_engine() as opened:
+        # A thread passes each signal on to DuckDB. Faults strike between queries, so on a busy
+        # machine that could only stop a later one, which looks at the outcome.
+        signal.set_wakeup_fd(-1)
         yield opened
 
 
