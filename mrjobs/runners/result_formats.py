@@ -6,7 +6,6 @@ import json
 import lzma
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from isal import isal_zlib
@@ -87,9 +86,7 @@ class Result:
     ) -> None:
         """`columns` and `holds` are what the tasks said of the TSV that they wrote."""
         self._job, self.parts, self._columns = job, parts, columns
-        first = next((part for part in parts if part.size), None)
-        self._is_batches = bool(gives_frames(job) and first and _starts_with(first, output.BATCH))
-        self._schema: pl.Schema | None = None
+        self._is_batches = gives_frames(job) and _hold_batches(parts)
         self._holds = set(holds)
 
     def is_written_as(self, format: str) -> bool:
@@ -118,7 +115,7 @@ class Result:
             yield from pairs.json_lines(self._pairs(parts))
             return
         writer = Writer(format)
-        yield from writer.chunks(self._frames(parts), self._known_schema())
+        yield from writer.chunks(self._frames(parts), self._schema)
         if parts is not self.parts:
             self._holds |= writer.holds
 
@@ -128,13 +125,11 @@ class Result:
 
         if self.is_empty():
             return {}, b""
-        return write_partitions(self._frames(self.parts), self._known_schema(), by, format, folder)
+        return write_partitions(self._frames(self.parts), self._schema, by, format, folder)
 
     def columns(self) -> Columns | None:
         """The result's column names and types, if the job ends in a frame step."""
-        if not self._is_batches:
-            return self._columns
-        return output.columns_of(self._known_schema())
+        return output.columns_of(self._schema) if self._is_batches else self._columns
 
     def description(self, format: str) -> bytes:
         """The format and columns to store in the output folder. Call it after `chunks`."""
@@ -143,23 +138,30 @@ class Result:
             return Description(format, columns, list(self._holds)).encode()
         if format == TSV or gives_frames(self._job):
             return Description(PAIRS, pair).encode() if writes_json_pairs(self._job) else b""
-        pair |= output.columns_of(self._schema) if self._schema else {}
+        pair |= output.columns_of(self._schema) if format != "jsonl" else {}
         return Description(format, pair, list(self._holds)).encode()
 
     def _frames(self, parts: list[File]) -> Iterator["pl.DataFrame"]:
         if not self._is_batches:
             return self._pair_columns.frames(self._pairs(parts))
-        schema = self._known_schema()
-        return (_fitted(frame, schema) for frame in frames_in(parts) if frame.height)
+        return (_fitted(frame, self._schema) for frame in frames_in(parts) if frame.height)
 
-    def _known_schema(self) -> "pl.Schema":
-        if self._schema is None and self._is_batches:
-            batches = frames_in(self.parts)
-            first = next(batches)
-            self._schema = next((f for f in chain([first], batches) if f.height), first).schema
-        elif self._schema is None:
-            self._schema = self._pair_columns.schema
-        return self._schema
+    @cached_property
+    def _schema(self) -> "pl.Schema":
+        """A column's type is that of the first batch in which it has one."""
+        if not self._is_batches:
+            return self._pair_columns.schema
+        import polars as pl
+
+        found = None
+        for frame in frames_in(self.parts):
+            if frame.height:
+                known = found or frame.schema
+                typed = {n: frame.schema.get(n, t) for n, t in known.items() if t == pl.Null}
+                found = pl.Schema(known | typed)
+                if pl.Null not in found.dtypes():
+                    break
+        return found or next(frames_in(self.parts)).schema
 
     @cached_property
     def _pair_columns(self) -> "PairColumns":
@@ -179,9 +181,12 @@ class Result:
                     ) from None
 
 
-def _starts_with(part: File, mark: bytes) -> bool:
-    with part.open() as file:
-        return bool(file.read(len(mark)) == mark)
+def _hold_batches(parts: list[File]) -> bool:
+    for part in parts:
+        if part.size:
+            with part.open() as file:
+                return file.read(len(output.BATCH)) == output.BATCH
+    return False
 
 
 def _fitted(frame: "pl.DataFrame", schema: "pl.Schema") -> "pl.DataFrame":

@@ -231,6 +231,19 @@ def test_a_result_that_lacks_a_column():
     assert "no column 'amount'. It has: shop, takings" in run(Swapped, "out").error
 
 
+def test_a_column_may_hold_only_nulls_in_the_first_part(folder):
+    class Notes(Job):
+        READS = Tables("note")
+
+        def steps(self):
+            return [MapStep(lambda rows: pl.DataFrame({"n": [x or None for x in rows["note"]]}))]
+
+    (folder / "1.csv").write_text("id,note\n1,\n")
+    (folder / "2.csv").write_text("id,note\n2,late\n")
+    outcome = run(Notes, "1.csv", "2.csv", "--mappers=2", "--format=jsonl")
+    assert list(map(json.loads, outcome.out.splitlines())) == [{"n": None}, {"n": "late"}]
+
+
 @pytest.mark.parametrize("format", ["tsv", "csv"])
 def test_parts_with_different_columns_are_no_result(format):
     class Pivots(Job):
