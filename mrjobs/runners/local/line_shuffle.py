@@ -7,12 +7,13 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import BinaryIO
 
-from mrjobs.kit.steps import StreamStep
 from mrjobs.kit.task.sorting import key_of, partition_lines, sort_files
 from mrjobs.runners.local.work import StepRun
+from mrjobs.storage.local import saved
 from mrjobs.storage.outputs import part_name
 
 _SAMPLES_PER_RANGE = 20
+_CHUNK = 1 << 20
 
 
 def map_lines(run: StepRun, described: dict[str, object], files: list[str]) -> list[str]:
@@ -32,8 +33,7 @@ def map_lines(run: StepRun, described: dict[str, object], files: list[str]) -> l
 
 def reduce_lines(run: StepRun, files: list[str]) -> None:
     """Shuffle the lines of the files, and write the step's part files."""
-    tasks = run.tasks_for(sum(map(os.path.getsize, files)))
-    if tasks > 1 and may_reduce_ranges(run):
+    if (tasks := run.key_ranges(sum(map(os.path.getsize, files)))) > 1:
         _reduce_ranges(run, files, tasks)
         return
     partitions = _partitioned(run, files, run.requested_reducers or 1)
@@ -42,14 +42,6 @@ def reduce_lines(run: StepRun, files: list[str]) -> None:
         lambda number, part: _run_on_sorted(run, "reducer", number, partitions[number], part),
         ("shuffle", "reducer"),
     )
-
-
-def may_reduce_ranges(run: StepRun) -> bool:
-    """Whether reducers of neighbouring ranges give what one reducer would, or need not."""
-    step = run.step
-    has_state = any(step[f"reducer_{name}"] for name in ("init", "final", "cmd", "pre_filter"))
-    sees_everything = run.is_last and (has_state or isinstance(step, StreamStep))
-    return not (run.requested_reducers or sees_everything or run.sort_command)
 
 
 def _run_on_sorted(
@@ -70,7 +62,7 @@ def _sorted(run: StepRun, name: str, number: int, files: list[str], merges: bool
         return 0
 
     size = 2 * sum(map(os.path.getsize, files))
-    with run.shuffling(number, written, size):
+    with run.watching("shuffle", number, written, size):
         sort_files(files, f"{folder}/sorted", run.sorts_values, run.sort_command, merges)
     return f"{folder}/sorted"
 
@@ -81,10 +73,9 @@ def _partitioned(run: StepRun, files: list[str], reducers: int) -> list[list[str
     folders = [f"{run.scratch}/partitions-{number}" for number in range(len(files))]
 
     def partition(number: int) -> None:
-        with open(files[number], "rb") as file:
-            size = os.path.getsize(file.name)
-            with run.shuffling(number, file.tell, size):
-                partition_lines(file, _new_folder(folders[number]), reducers, run.sorts_values)
+        folder, size = _new_folder(folders[number]), os.path.getsize(files[number])
+        with open(files[number], "rb") as file, run.watching("shuffle", number, file.tell, size):
+            partition_lines(file, folder, reducers, run.sorts_values)
 
     run.tasks(("shuffle",), len(files), partition)
     found = ([f"{folder}/{number}" for folder in folders] for number in range(reducers))
@@ -99,12 +90,10 @@ def _reduce_ranges(run: StepRun, files: list[str], tasks: int) -> None:
     def reduce(number: int, part: str) -> None:
         copies = [f"{path}-{number}" for path in ordered]
         for path, copy in zip(ordered, copies, strict=True):
-            with open(path, "rb") as file, open(copy, "wb") as own:
+            with open(path, "rb") as file:
                 start, end = (_start_of(file, key) for key in ranges[number])
                 file.seek(start)
-                own.writelines(
-                    file.read(min(1 << 20, end - at)) for at in range(start, end, 1 << 20)
-                )
+                saved((file.read(min(_CHUNK, end - at)) for at in range(start, end, _CHUNK)), copy)
         _run_on_sorted(run, "reducer", number, copies, part, merges=True)
 
     run.reducers(len(ranges), reduce, ("shuffle", "reducer"))

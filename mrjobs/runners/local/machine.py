@@ -18,7 +18,6 @@ from mrjobs.runners.base import JobRunner
 from mrjobs.runners.local import frame_shuffle, line_shuffle, pair_shuffle
 from mrjobs.runners.local.executors import Executor, StageCall
 from mrjobs.runners.local.progress import Progress
-from mrjobs.runners.local.scheduler import Scheduler
 from mrjobs.runners.local.work import ONE_TASK_IS_ENOUGH, StepRun
 
 _MOST_PER_MAPPER = 512 << 20
@@ -56,8 +55,7 @@ class MachineRunner(JobRunner, SimMRJobRunner):
         sizes = [sum(split.length for split in splits) for splits in self.mapper_splits]
         self._progress = Progress(self.job.stderr if shows else None, sizes, len(self.steps))
         self._output_dir = self.publisher.folder_for_parts()
-        self._executor, folder = self._pick_executor(), self._get_local_tmp_dir()
-        self._scheduler = Scheduler(self._executor, self._progress, folder, self._logs)
+        self._executor = self._pick_executor()
         try:
             super()._run()
         finally:
@@ -96,7 +94,7 @@ class MachineRunner(JobRunner, SimMRJobRunner):
         return line_shuffle.map_lines, line_shuffle.reduce_lines
 
     def _step_run(self, step_num: int) -> StepRun:
-        return StepRun(
+        self._current_step = StepRun(
             step=self.steps[step_num],
             number=step_num,
             is_last=step_num == len(self.steps) - 1,
@@ -106,9 +104,13 @@ class MachineRunner(JobRunner, SimMRJobRunner):
             requested_reducers=self.requested_reducers(step_num),
             sorts_values=bool(self._sort_values),
             sort_command=self._opts.get("sort_bin") or [],
-            scheduler=self._scheduler,
+            executor=self._executor,
+            progress=self._progress,
+            log_folder=self._get_local_tmp_dir(),
+            logs=self._logs,
             run_stage=partial(self._run_stage, step_num),
         )
+        return self._current_step
 
     def _input_paths_for_step(self, step_num: int) -> list[str]:
         if step_num == 0 and self.is_planned:
@@ -144,10 +146,10 @@ class MachineRunner(JobRunner, SimMRJobRunner):
         with (
             open(source, "rb") as stdin,
             open(sink, "wb", buffering=1 << 16) as stdout,
-            open(self._scheduler.log_path(step, stage, number), "ab", 0) as log,
+            open(self._current_step.log_path(stage, number), "ab", 0) as log,
         ):
             read = partial(os.lseek, stdin.fileno(), 0, os.SEEK_CUR)  # even by another process
-            watching = self._progress.watching(log.name, read, os.path.getsize(source))
+            watching = self._current_step.watching(stage, number, read, os.path.getsize(source))
             reports_itself = (step, stage) == (0, "mapper") or orders.reads_partition
             call = StageCall(step, stage, environment, folder, stdin, stdout, log)
             with nullcontext() if reports_itself else watching:

@@ -4,7 +4,6 @@ import os
 
 from mrjobs.kit.task import spills
 from mrjobs.kit.task.shuffling import Orders
-from mrjobs.runners.local.line_shuffle import may_reduce_ranges
 from mrjobs.runners.local.work import StepRun
 
 
@@ -23,15 +22,14 @@ def map_pairs(run: StepRun, described: dict[str, object], files: list[str]) -> l
         _run_on(partition, run, "combiner", number, orders.lines_file, orders)
         os.remove(first.spill_file)
 
-    run.tasks(
-        ("mapper", "combiner") if "combiner" in described else ("mapper",), len(files), map_file
-    )
+    stages = ("mapper", "combiner") if "combiner" in described else ("mapper",)
+    run.tasks(stages, len(files), map_file)
     return spilled
 
 
 def reduce_pairs(run: StepRun, files: list[str]) -> None:
     partitions = spills.partitions(files, run.requested_reducers or 1)
-    if may_reduce_ranges(run) and (tasks := run.tasks_for(partitions[0].size)) > 1:
+    if (tasks := run.key_ranges(partitions[0].size)) > 1:
         partitions = partitions[0].ranges(tasks)
     run.reducers(
         len(partitions), lambda n, part: _run_on(partitions[n], run, "reducer", n, part, Orders())
