@@ -4,6 +4,8 @@ import os
 import signal
 import subprocess
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 # It waits for a line. If the pipe closes without one, the launcher is dead.
 _SCRIPT = """
@@ -21,18 +23,12 @@ class Janitor:
     """Tasks join the process group `group`, so that one signal ends them and their children."""
 
     def __init__(self, scratch: str | None, stagings: list[str]) -> None:
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        self._leader = subprocess.Popen(
-            ["cat"],
-            stdin=subprocess.PIPE,
-            process_group=0,
-            **quiet,  # type: ignore[call-overload]
-        )
+        quiet = subprocess.DEVNULL
+        start = partial(subprocess.Popen, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
+        self._leader: Any = start(["cat"], process_group=0)
         self.group: int = self._leader.pid
-        self._watcher = subprocess.Popen(
-            ["sh", "-c", _SCRIPT, "janitor", str(self.group), scratch or "", *stagings],
-            stdin=subprocess.PIPE, start_new_session=True, **quiet,  # type: ignore[call-overload]
-        )  # fmt: skip
+        script = ["sh", "-c", _SCRIPT, "janitor", str(self.group), scratch or "", *stagings]
+        self._watcher: Any = start(script, start_new_session=True)
 
     def enlist_this_process(self) -> None:
         """For a forked task: join the group, and let go of the pipes."""

@@ -10,7 +10,7 @@ from mrjobs.inputs import plan
 from mrjobs.inputs.listing import STDIN_NAME, find_files, read_url_list
 from mrjobs.inputs.plan import Split
 from mrjobs.inputs.selection import Selection
-from mrjobs.inputs.source import HEAD_SIZE, MAX_RECORD_SIZE, Context
+from mrjobs.inputs.source import HEAD_SIZE, MAX_RECORD_SIZE
 from mrjobs.inputs.tally import Tally
 from mrjobs.kit.base import BaseJob
 from mrjobs.kit.joined_inputs import joined_paths
@@ -31,66 +31,54 @@ class Input:
                 "Run the first step as a job of its own, and join its result."
             )
         self._job, self._settings = job, job._kit_settings
-        self.locations = self.given()  # and, once found, those in --url-list
+        self.locations = self._given()  # and, once found, those in --url-list
         self.files: list[Split] = []
         self.joined: dict[str, list[Split]] = {}  # the second input of each join
         self._groups: list[str] = []
         self.tally = Tally()  # of the files that the listing leaves out
-        self.selection = Selection(self._settings.exclude, self._settings.include, self.tally)
 
-    def given(self) -> list[str]:
+    def _given(self) -> list[str]:
         return list(self._job.options.args or ([] if self._settings.url_list else ["-"]))
 
     def names(self) -> list[str]:
-        given = [*self.given(), *(self._settings.url_list or ())]
+        given = [*self._given(), *(self._settings.url_list or ())]
         return [STDIN_NAME if name == "-" else shown(name) for name in given]
 
     def find(self, stdin: BinaryIO, scratch: str, reads_in_place: bool) -> None:
-        if self.locations == ["-"] and not self._job.options.args and stdin.isatty():
+        """List the files of the input and of each second input. Pipes are saved in `scratch`."""
+        job, settings, locations = self._job, self._settings, self.locations
+        if locations == ["-"] and not job.options.args and stdin.isatty():
             raise UserError("no input. Name files or folders, or pipe the data in. See --help.")
-        if "-" in self.locations and not reads_a_plan(self._job):
+        if "-" in locations and not reads_a_plan(job):
             raise UserError("--checkpoint cannot check piped input to this job. Name a file.")
-        for url_list in self._settings.url_list or ():
-            self.locations += read_url_list(url_list, self._settings.encoding)
-        reader = self._job._kit_reader() if reads_in_place else None
-        if self._settings.limit and "-" in self.locations:
-            stdin = reader_of(_start_of(stdin, self._settings.limit))
-        limit = None if self._job._kit_reader().NEEDS_EVERY_FILE else self._settings.limit
+        for url_list in settings.url_list or ():
+            locations += read_url_list(url_list, settings.encoding)
+        if settings.limit and "-" in locations:
+            stdin = reader_of(_start_of(stdin, settings.limit))
+        reader = job._kit_reader() if reads_in_place else None
+        limit = None if job._kit_reader().NEEDS_EVERY_FILE else settings.limit
         enough = limit and limit + _FILES_WITHOUT_RECORDS
+        selection = Selection(settings.exclude, settings.include, self.tally)
         self.files = find_files(
-            self.locations,
-            stdin,
-            scratch,
-            self._groups,
-            reader,
-            self.selection,
-            enough,
-            self._settings.allow_empty,
+            locations, stdin, scratch, self._groups, reader, selection, enough, settings.allow_empty
         )
-        selection = Selection(self._settings.exclude, tally=self.tally)
-        for name in joined_inputs(self._job):
+        selection = Selection(settings.exclude, tally=self.tally)
+        for name in joined_inputs(job):
             os.mkdir(folder := f"{scratch}/join-{name}")
-            paths = joined_paths(self._job, name)
+            paths = joined_paths(job, name)
             self.joined[name] = find_files(paths, stdin, folder, selection=selection)
 
     def every_file(self) -> list[Split]:
         return [*self.files, *(file for files in self.joined.values() for file in files)]
 
     def to_read(self) -> list[Split]:
-        return list(self._job._kit_reader().plan(self.files, context_for(self._job)))
+        return list(self._job._kit_reader().plan(self.files, self._job._kit_context(Tally())))
 
     def judge(self, summary: Summary) -> None:
         names = self.names()
         listed = ", ".join(names[:3]) + (" and others" if names[3:] else "")
         groups = [] if self._settings.limit else self._groups  # a trial may not reach them all
         summary.check_input(listed, groups, self._settings.max_bad, self._settings.allow_empty)
-
-
-def context_for(job: BaseJob) -> Context:
-    """For a reader that the launcher itself calls."""
-    settings = job._kit_settings
-    selection = Selection(settings.exclude, settings.include)
-    return Context(Tally(), settings.encoding, job.options, selection)
 
 
 def _start_of(pipe: BinaryIO, records: int) -> Iterator[bytes]:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from mrjobs.errors import UserError
 from mrjobs.formats.table.result import Description
 from mrjobs.inputs.plan import Split
+from mrjobs.inputs.tally import Tally
 from mrjobs.kit.base import BaseJob
 from mrjobs.kit.console import counted
 from mrjobs.kit.joined_inputs import joined_paths
 from mrjobs.kit.output import TSV, columns_of, ending_of
 from mrjobs.kit.steps import listed_steps, second_outputs
-from mrjobs.runners.planning import context_for
 from mrjobs.runners.result_formats import frames_in
 from mrjobs.storage.local import saved
 from mrjobs.storage.store import File
@@ -82,7 +82,7 @@ class Mailbox(SecondOutput):
         places = {place for column in columns for place in column.struct.unnest().iter_rows()}
         self.remark = f"Wrote {counted(len(places), 'message')} to {self.location}"
         reader: Any = self._job._kit_reader()
-        mbox = reader.mbox(places, chain(*written.splits), context_for(self._job))
+        mbox = reader.mbox(places, chain(*written.splits), self._job._kit_context(Tally()))
         return [saved(mbox, path)], b"", ""
 
 

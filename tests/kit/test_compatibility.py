@@ -167,7 +167,7 @@ def test_mapper_raw_gets_each_file_whole():
     assert len(lines) == 3
     assert f'"{Path("in/five.txt.bz2").absolute()}"\t["3132333435", ".txt"]' in lines
     Path("in/four.txt.gz").write_bytes(gzip.compress(b"cut short")[:-9])
-    assert "four.txt.gz is damaged or cut short" in quick_command("ours.py", "in").error
+    assert "four.txt.gz is cut short" in quick_command("ours.py", "in").error
 
 
 def test_commands_in_every_stage():

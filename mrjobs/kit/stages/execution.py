@@ -6,18 +6,24 @@ import shlex
 import shutil
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 from mrjobs.errors import UserError
 from mrjobs.kit import failures
 from mrjobs.kit.base import BaseJob
 from mrjobs.kit.stages.first_mapper import map_files, text_as_standard_input
-from mrjobs.kit.stages.pairs import in_value_order, mapped, read_pairs, reduced, write_pairs
+from mrjobs.kit.stages.pairs import (
+    in_value_order,
+    mapped,
+    read_pairs,
+    reduced,
+    spilling,
+    write_pairs,
+)
 from mrjobs.kit.steps import StreamStep, steps_to_run
 from mrjobs.kit.task import streams, tasklog
 from mrjobs.kit.task.commands import filtered, piped
-from mrjobs.kit.task.shuffling import joined_to_shuffle
 from mrjobs.kit.task.standard_streams import lasting_log
 from mrjobs.kit.task.task import Task
 from mrjobs.kit.task.task_entry import missing_module
@@ -41,8 +47,6 @@ def execute_task(job: BaseJob, execute: Callable[[], None], has_own_mapper_loop:
                 stack.enter_context(_exits_raised())
                 if options.run_spark:
                     _step(job, options.step_num, "spark")
-                else:
-                    job._kit_ends = stack.enter_context(joined_to_shuffle(job))
                 if has_own_mapper_loop and reads_plan:
                     stack.enter_context(text_as_standard_input(job))
                 execute()
@@ -63,7 +67,8 @@ def execute_task(job: BaseJob, execute: Callable[[], None], has_own_mapper_loop:
 
 
 def run_stage(job: BaseJob, step_number: int, stage: str) -> None:
-    with Task(job, step_number, stage) as task:
+    task = Task(job, step_number, stage)
+    with task, spilling(task) if task.orders.spill_file else nullcontext():
         step = _step(job, step_number, stage)
         described = step.description(step_number).get(stage)
         if isinstance(step, StreamStep):

@@ -18,6 +18,7 @@ from mrjobs.inputs.plan import Split
 from mrjobs.inputs.reader import Reader
 from mrjobs.inputs.source import Context, Source
 from mrjobs.inputs.tally import FILES
+from mrjobs.inputs.unpack import blaming
 from mrjobs.kit.base import BaseJob
 from mrjobs.kit.stages.pairs import mapped, read_pairs, write_pairs
 from mrjobs.kit.stock import MRStep
@@ -140,11 +141,7 @@ def _as_path(split: Split) -> Iterator[str]:
         return
     ending = os.path.splitext(stem)[1] if codec else ending
     with open_split(split) as file, tempfile.NamedTemporaryFile(suffix=ending[:16]) as copy:
-        try:
+        with blaming(split.name):
             shutil.copyfileobj(importlib.import_module(codec).open(file) if codec else file, copy)
-        except Exception as error:
-            if not codec or isinstance(error, UserError) or getattr(error, "errno", None):
-                raise
-            raise UserError(f"{split.name} is damaged or cut short. Get it again.") from None
         copy.flush()
         yield copy.name

@@ -3,6 +3,7 @@
 import inspect
 import reprlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, groupby, islice, starmap
 from operator import itemgetter
 from typing import Any
@@ -11,11 +12,12 @@ from mrjobs.kit.base import BaseJob
 from mrjobs.kit.failures import TaskError
 from mrjobs.kit.protocols import GroupingJSONProtocol, ValueOrdered, holds_json_values
 from mrjobs.kit.steps import StreamStep, own_steps
-from mrjobs.kit.stock import MRStep, StockJob
-from mrjobs.kit.task.grouping import Unwritable
+from mrjobs.kit.stock import MRStep
+from mrjobs.kit.task.grouping import PairGrouper, Unwritable, grouped_values
 from mrjobs.kit.task.sorting import sorted_stream
+from mrjobs.kit.task.spills import Group, Partition, SpillFile, values_of
 from mrjobs.kit.task.task import NO_KEY, Task
-from mrjobs.storage.store import reader_of
+from mrjobs.kit.task.tasklog import BytesRead
 
 Pairs = Iterator[tuple[Any, Any]]
 Protocols = tuple[Callable[[bytes], Any], Callable[[Any, Any], bytes]]
@@ -29,7 +31,7 @@ def mapped(job: BaseJob, step_number: int, pairs: Iterable[tuple[Any, Any]]) -> 
     step = job._get_step(step_number, MRStep)
     # `starmap` would take a StopIteration from any other function for the end of the input.
     is_plain = inspect.isgeneratorfunction(step["mapper"]) and not step["mapper_raw"]
-    if not is_plain or type(job).map_pairs is not StockJob.map_pairs:
+    if not is_plain or type(job).map_pairs is not BaseJob.map_pairs:
         return iter(job.map_pairs(pairs, step_number))
     outputs = starmap(step["mapper"], pairs)
     first, last = _called(step["mapper_init"]), _called(step["mapper_final"])
@@ -40,18 +42,42 @@ def reduced(task: Task, step: MRStep, pairs: Pairs) -> Pairs:
     """What the task's combiner or reducer yields."""
     job, stage = task.job, task.stage
     loop = "combine_pairs" if stage == "combiner" else "reduce_pairs"
-    if getattr(type(job), loop) is not getattr(StockJob, loop):
+    if getattr(type(job), loop) is not getattr(BaseJob, loop):
         yield from getattr(job, loop)(pairs, task.step_number)
         return
     value_of, reduce = itemgetter(1), step[stage]
-    groups = task.ends.groups or (
-        (key, map(value_of, own)) for key, own in groupby(pairs, itemgetter(0))
-    )
+    groups: Pairs = ((key, map(value_of, own)) for key, own in groupby(pairs, itemgetter(0)))
+    if task.orders.reads_partition:
+        groups = grouped_values(_groups_in_partition(task))
     yield from _called(step[f"{stage}_init"])
     for task.key, values in groups:
         yield from reduce(task.key, values) or ()
     task.key = NO_KEY
     yield from _called(step[f"{stage}_final"])
+
+
+def _groups_in_partition(task: Task) -> Iterator[list[Group]]:
+    partition = Partition.decode(task.job.stdin.read())
+    for groups in partition.groups(BytesRead(task.job.stderr, partition.size).advance):
+        task.records_in += sum(map(len, map(values_of, groups)))
+        yield groups
+
+
+@contextmanager
+def spilling(task: Task) -> Iterator[None]:
+    """Have the pairs that the stage gives grouped, and written to the spill file of its orders."""
+    with open(task.orders.spill_file, "wb") as file:
+        spills = SpillFile(file, task.orders.reducers)
+        grouper = task.grouper = PairGrouper(spills)
+        yield
+        task.records_out += grouper.pairs
+        if not task.output.closed:
+            task.output.flush()
+        with open(task.orders.lines_file, "rb") as written:  # by the job itself, to `self.stdout`
+            read = GroupingJSONProtocol().read
+            grouper.add(read(line.rstrip(b"\r\n")) for line in written)
+        grouper.spill()
+        spills.finish()
 
 
 def _called(method: Callable[[], Any] | None) -> Pairs:
@@ -66,8 +92,8 @@ def read_pairs(task: Task, read: Callable[[bytes], Any], lines: Iterable[bytes])
 
 def write_pairs(task: Task, write: Callable[[Any, Any], bytes], pairs: Pairs) -> None:
     try:
-        if task.ends.grouper:
-            task.ends.grouper.add(pairs)
+        if task.grouper:
+            task.grouper.add(pairs)
             return
         send, written = task.output.write, 0
         for key, value in pairs:
@@ -108,7 +134,7 @@ def in_value_order(task: Task, step: MRStep, read: Any, lines: Iterable[bytes]) 
     if not first or (b"\t#" in first[0] and not step["mapper_cmd"]):
         return chain(first, lines)
     marked = (protocol.write(*pair) + b"\n" for pair in read_pairs(task, read, chain(first, lines)))
-    return task.cleanup.enter_context(sorted_stream(reader_of(marked), values_too=True))
+    return task.cleanup.enter_context(sorted_stream(marked, values_too=True))
 
 
 def _feeds_a_sort(steps: list[Any], number: int, stage: str) -> bool:

@@ -9,18 +9,16 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import IO
+from typing import IO, Any
 
 from mrjobs.errors import UserError
 from mrjobs.kit.task.shuffling import PLAIN_LINES, Orders
-from mrjobs.kit.task.sorting import sort_files
+from mrjobs.kit.task.sorting import sorted_stream
 from mrjobs.kit.task.spills import partitions
 from mrjobs.kit.task.streams import whole_lines, with_tabs
-from mrjobs.kit.task.tasklog import showing_life
 
 GROUPS = "groups"
 
@@ -95,15 +93,17 @@ def run(steps: list[list[str]], step: int, stage: str, sort_values: bool) -> int
     return 0
 
 
-def _through(stage: str, blocks: Iterator[bytes], orders: Orders = PLAIN_LINES) -> Iterator[bytes]:
-    """The output of the stage, which runs in a process of its own."""
-    command = _command(stage)
-    environment, pipe = os.environ | orders.as_environment(), subprocess.PIPE
-    process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment)
-    assert process.stdin is not None and process.stdout is not None
+def _through(
+    stage: str, blocks: Iterator[bytes], orders: Orders = PLAIN_LINES, stdout: Any = subprocess.PIPE
+) -> Iterator[bytes]:
+    """The output of the stage, which runs in a process of its own, unless it goes to `stdout`."""
+    command = [sys.executable, *sys.orig_argv[1:-1], f"--{stage}"]
+    environment = os.environ | orders.as_environment()
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=stdout, env=environment)
+    assert process.stdin is not None
     feeding = ThreadPoolExecutor(1).submit(_feed, blocks, process.stdin)
     try:
-        yield from whole_lines(process.stdout, at_once=True)
+        yield from whole_lines(process.stdout, at_once=True) if process.stdout else ()
         if process.wait():
             raise subprocess.CalledProcessError(process.returncode, command)
         feeding.result()
@@ -111,20 +111,11 @@ def _through(stage: str, blocks: Iterator[bytes], orders: Orders = PLAIN_LINES) 
         process.kill()
 
 
-def _command(stage: str) -> list[str]:
-    return [sys.executable, *sys.orig_argv[1:-1], f"--{stage}"]
-
-
 def _grouped(blocks: Iterator[bytes]) -> Iterator[bytes]:
     """Runs the mapper, which groups its pairs as on one machine. Gives where the groups are."""
     orders = Orders(spill_file=os.path.abspath("mrjobs-groups"))
     with open(orders.lines_file, "wb") as stdout:
-        environment, pipe = os.environ | orders.as_environment(), subprocess.PIPE
-        process = subprocess.Popen(_command("mapper"), stdin=pipe, stdout=stdout, env=environment)
-    assert process.stdin is not None
-    _feed(blocks, process.stdin)
-    if process.wait():
-        raise subprocess.CalledProcessError(process.returncode, "mapper")
+        list(_through("mapper", blocks, orders, stdout))
     return iter([partitions([orders.spill_file])[0].encode()])
 
 
@@ -137,10 +128,5 @@ def _feed(blocks: Iterator[bytes], pipe: IO[bytes]) -> None:
 
 def _sorted(blocks: Iterator[bytes], values_too: bool) -> Iterator[bytes]:
     # Streaming points TMPDIR into the container's own folder.
-    with tempfile.TemporaryDirectory(prefix="mrjobs-") as folder:
-        with open(f"{folder}/in", "wb") as file:
-            file.writelines(blocks)
-        with showing_life():
-            sort_files([file.name], f"{folder}/out", values_too)
-        with open(f"{folder}/out", "rb") as result:
-            yield from whole_lines(result)
+    with sorted_stream(blocks, values_too) as result:
+        yield from whole_lines(result)

@@ -2,12 +2,11 @@
 
 import errno
 import os
-import shutil
 import signal
 import subprocess
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import BinaryIO
@@ -15,6 +14,8 @@ from typing import BinaryIO
 from mrjobs.errors import UserError
 from mrjobs.kit.failures import ATTEMPTS, killed_on_every_try, signed_status
 from mrjobs.kit.task.spills import hadoop_partition
+from mrjobs.kit.task.tasklog import showing_life
+from mrjobs.storage.local import saved
 
 _SMALL = 1 << 20
 _PARTITIONED_AT_ONCE = 8 << 20
@@ -66,11 +67,12 @@ def sort_files(
 
 
 @contextmanager
-def sorted_stream(stream: BinaryIO, values_too: bool = False) -> Iterator[BinaryIO]:
+def sorted_stream(chunks: Iterable[bytes], values_too: bool = False) -> Iterator[BinaryIO]:
+    """A temporary file of the lines in these chunks, sorted."""
     with tempfile.TemporaryDirectory(prefix="mrjobs-") as folder:
-        with open(f"{folder}/in", "wb") as saved:
-            shutil.copyfileobj(stream, saved)
-        sort_files([f"{folder}/in"], f"{folder}/out", values_too)
+        unsorted = saved(chunks, f"{folder}/in")
+        with showing_life():
+            sort_files([unsorted.location], f"{folder}/out", values_too)
         with open(f"{folder}/out", "rb") as result:
             yield result
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from typing import Any, BinaryIO, cast
 
-from mrjobs.kit.stock import StockJob
+from mrjobs.kit.base import BaseJob
 
 
 @contextmanager
-def printing_to_log(job: StockJob) -> Iterator[None]:
+def printing_to_log(job: BaseJob) -> Iterator[None]:
     """Send what the job prints to its log, so that it cannot land among the data."""
     with ExitStack() as stack:
         if job._stdout is None:
@@ -32,7 +32,7 @@ def printing_to_log(job: StockJob) -> Iterator[None]:
 
 
 @contextmanager
-def lasting_log(job: StockJob) -> Iterator[None]:
+def lasting_log(job: BaseJob) -> Iterator[None]:
     """Give the job a `stderr` that it cannot close, since that would lose its counters."""
     given = job.stderr
     descriptor = _descriptor(given)

@@ -12,14 +12,15 @@ from typing import Any, BinaryIO
 from mrjobs.inputs import plan
 from mrjobs.inputs.listing import find_files
 from mrjobs.inputs.opening import sources
-from mrjobs.inputs.selection import Selection
-from mrjobs.inputs.source import Context, Source
+from mrjobs.inputs.source import Source
 from mrjobs.inputs.tally import RECORDS, Tally
 from mrjobs.kit.base import BaseJob
 from mrjobs.kit.task import tasklog
-from mrjobs.kit.task.shuffling import Ends
+from mrjobs.kit.task.grouping import PairGrouper
+from mrjobs.kit.task.shuffling import Orders
 from mrjobs.kit.task.sorting import sorted_stream
 from mrjobs.kit.task.standard_streams import printing_to_log
+from mrjobs.kit.task.streams import whole_lines
 
 NO_KEY = object()
 
@@ -32,13 +33,13 @@ class Task:
         self.settings = job._kit_settings
         self.tally = Tally(on_progress=self._report_now_and_then)
         self.tally.limit = self.settings.limit
-        selection = Selection(self.settings.exclude, self.settings.include, self.tally)
-        self.context = Context(self.tally, self.settings.encoding, job.options, selection)
+        self.context = job._kit_context(self.tally)
         self.records_in = self.records_out = 0
         self.by_hand = self.settings.input is None
         self.reads_files = (step_number, stage) == (0, "mapper") and self.settings.input != "stream"
         self.cleanup = ExitStack()
-        self.ends: Ends = job._kit_ends or Ends()
+        self.orders = Orders.received()
+        self.grouper: PairGrouper | None = None  # takes the stage's pairs, in place of `output`
         self.key: Any = NO_KEY  # whose values the combiner or the reducer has
         self._started = time.monotonic()
         self._progress = tasklog.BytesRead(job.stderr)
@@ -67,7 +68,8 @@ class Task:
         """As `input`, but sorted again in a shell pipe, whose `sort` may follow a language."""
         if not self.by_hand or self.stage == "mapper":
             return self.input
-        return self.cleanup.enter_context(sorted_stream(self.input, bool(self.job.sort_values())))
+        lines = whole_lines(self.input)
+        return self.cleanup.enter_context(sorted_stream(lines, bool(self.job.sort_values())))
 
     @property
     def output(self) -> BinaryIO:
@@ -139,8 +141,8 @@ class Task:
         return tasklog.note_line(
             stage=self.stage,
             seconds=round(time.monotonic() - self._started, 4),
-            records_in=records if self.reads_files else self.records_in + self.ends.values_read,
-            records_out=self.records_out + (self.ends.grouper.pairs if self.ends.grouper else 0),
+            records_in=records if self.reads_files else self.records_in,
+            records_out=self.records_out,
             examples=self.tally.examples,
             spans=self.tally.spans,
         )

@@ -29,23 +29,15 @@ Counters = dict[str, dict[str, int]]  # by group, then by name
 
 
 def counter_line(group: str, name: str, amount: int) -> str:
-    group, name = (str(text).replace(",", ";").replace("\n", " ") for text in (group, name))
-    notes: list[str] = []
-
-    def kept_apart(text: str, longest: int) -> str:
-        """Hadoop cuts a long name, and would add up two counters that start alike."""
-        if (
-            NAMES_ARE_CUT not in os.environ
-            or len(text.encode("utf-16-le", "replace")) <= 2 * longest
-        ):
-            return text
-        notes.append(note_line(long_name=text))  # for the launcher, which puts it back
-        return mark_of(text) + text
-
-    line = (
-        f"{COUNTER}{kept_apart(group, _LONGEST_GROUP)},{kept_apart(name, _LONGEST_NAME)},{amount}"
-    )
-    return "\n".join([*notes, line])
+    """The line that adds to a counter, after a note of each name that Hadoop would cut."""
+    notes, fields = [], []
+    for given, longest in ((group, _LONGEST_GROUP), (name, _LONGEST_NAME)):
+        text = str(given).replace(",", ";").replace("\n", " ")
+        if NAMES_ARE_CUT in os.environ and len(text.encode("utf-16-le", "replace")) > 2 * longest:
+            notes.append(note_line(long_name=text))  # for the launcher, which puts it back
+            text = mark_of(text) + text  # or two that start alike would be added up
+        fields.append(text)
+    return "\n".join([*notes, f"{COUNTER}{','.join(fields)},{amount}"])
 
 
 def mark_of(long_name: str) -> str:
