@@ -65,9 +65,8 @@ class ClusterRunner(JobRunner):
 
     def _is_one_task(self) -> bool:
         """Whether the whole run is a single mapper."""
-        return len(self.mapper_splits) == len(self.steps) == 1 and "reducer" not in self._get_step(
-            0
-        )
+        has_one_mapper = len(self.mapper_splits) == len(self.steps) == 1
+        return has_one_mapper and "reducer" not in self._get_step(0)
 
     def _brings_packages(self) -> bool:
         is_named = self._opts["python_bin"] or self._opts["task_python_bin"]
