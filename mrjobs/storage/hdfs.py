@@ -325,7 +325,7 @@ def site_settings() -> dict[str, str]:
     usual = f"{home}/etc/hadoop" if home else "/etc/hadoop/conf"
     folder = os.environ.get("HADOOP_CONF_DIR", usual)
     settings: dict[str, str] = {}
-    for site in (f"{folder}/{name}-site.xml" for name in ("core", "hdfs", "mapred")):
+    for site in (f"{folder}/{name}-site.xml" for name in ("core", "hdfs", "mapred", "yarn")):
         if os.path.isfile(site):
             settings |= _properties(site, os.stat(site).st_mtime_ns)
     return settings

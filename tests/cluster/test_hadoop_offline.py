@@ -62,6 +62,18 @@ def test_a_join_is_refused_where_hadoop_opens_the_input(tmp_path):
     assert "Run the first step as a job of its own" in error
 
 
+@pytest.mark.parametrize(("most", "asked"), [(1, 1), (4, 2)])
+def test_a_lone_task_asks_for_two_cores_if_yarn_has_them(monkeypatch, tmp_path, most, asked):
+    limit = f"<name>yarn.scheduler.maximum-allocation-vcores</name><value>{most}</value>"
+    site = f"<configuration><property>{limit}</property></configuration>"
+    (tmp_path / "yarn-site.xml").write_text(site)
+    monkeypatch.setenv("HADOOP_CONF_DIR", str(tmp_path))
+    job = WordCount(["-r", "hadoop", "--dry-run", str(DATA / "text")])
+    with job.sandbox().make_runner() as runner:
+        runner.run()
+        assert runner._jobconf_for_step(0)["mapreduce.map.cpu.vcores"] == asked
+
+
 def container(attempt, *lines):
     note = f'mrjobs:note:{{"attempt": "attempt_1_0001_{attempt}"}}'
     return "\n".join([note, *lines, ""])

@@ -14,7 +14,7 @@ from mrjobs.runners.hadoop.logs import StepRecord
 from mrjobs.runners.shipping import plain_name
 
 _STAGES = ("mapper", "combiner", "reducer")
-_CORES_OF_A_LONE_TASK = 2  # YARN ends a job that asks for more than any node has
+_CORE_LIMITS = ("yarn.scheduler.maximum-allocation-vcores", "yarn.nodemanager.resource.cpu-vcores")
 _WHOLE_LINES = "keyonlytext"
 _NEEDED_TO_START_PYTHON = ("PATH", "LD_LIBRARY_PATH", "PYTHONHOME")
 _ALTERED_BY_STREAMING = re.compile(r"\s|\$\{|^$")
@@ -144,7 +144,9 @@ class StreamingRunner(ClusterRunner):
         elif step_num:  # Hadoop's default of 2 would cut even a tiny file in half
             jobconf.setdefault("mapreduce.job.maps", 1)
         if self._is_one_task() and shuffle_of(self.steps[0]) is Shuffle.FRAMES:
-            jobconf.setdefault("mapreduce.map.cpu.vcores", _CORES_OF_A_LONE_TASK)
+            # No more than two, because YARN ends a job that asks for more than any node has.
+            has_two = "1" not in map(self._cluster_settings().get, _CORE_LIMITS)
+            jobconf.setdefault("mapreduce.map.cpu.vcores", 2 if has_two else 1)
         if is_last:  # whatever the cluster's default is
             jobconf.setdefault("mapreduce.output.fileoutputformat.compress", "false")
         # Otherwise a line of output that has no tab gains one.
