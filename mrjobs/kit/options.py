@@ -2,7 +2,6 @@
 
 import argparse
 import inspect
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from mrjobs.kit.base import BaseJob
 from mrjobs.kit.joined_inputs import destination, joins_to_offer, renamed_for
 from mrjobs.kit.output import FORMATS
 from mrjobs.kit.settings import PREFIX, RUNNERS, BadLimit
+from mrjobs.kit.usage import memory_size
 from mrjobs.storage import s3_options
 
 _OUTPUT_DIR = argparse.Action(
@@ -37,14 +37,6 @@ def _bad_limit(text: str) -> BadLimit:
     if number.isdecimal() or (is_percent and number.replace(".", "", 1).isdecimal()):
         return BadLimit(float(number), is_percent)
     raise argparse.ArgumentTypeError(f"give a share such as 5% or a count such as 20, not {text!r}")
-
-
-def _size(text: str) -> int:
-    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([mgt])(?:i?b)?", text.strip().lower())
-    size = int(float(found[1]) * 2 ** {"m": 20, "g": 30, "t": 40}[found[2]]) if found else 0
-    if size < 16 << 20:
-        raise argparse.ArgumentTypeError(f"give 16M or more, such as 500M or 4G, not {text!r}")
-    return size
 
 
 def add_kit_options(job: BaseJob, args: Sequence[str]) -> None:
@@ -116,7 +108,7 @@ def add_kit_options(job: BaseJob, args: Sequence[str]) -> None:
         reader.add_options(renamed_for(name, add_for_reader))
     add("long runs", "--limit", True, type=at_least(1), metavar="N",
         help="try the job on the first N records only")  # fmt: skip
-    add("long runs", "--memory", type=_size, metavar="SIZE",
+    add("long runs", "--memory", type=memory_size, metavar="SIZE",
         help="for frame steps, such as 4G (default: half of this machine's)")  # fmt: skip
     add("long runs", "--checkpoint", metavar="DIR",
         help="keep each finished step here, and go on from the steps that are kept")  # fmt: skip

@@ -15,6 +15,16 @@ class Parser(argparse.ArgumentParser):
         refuse(self, message)
 
 
+def memory_size(text: str, least: int = 16 << 20) -> int:
+    """The bytes that a value of `--memory` stands for, such as 500M or 4GB."""
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([mgt])(?:i?b)?", text.strip().lower())
+    size = int(float(found[1]) * 2 ** {"m": 20, "g": 30, "t": 40}[found[2]]) if found else 0
+    if size < least:
+        advice = f"give {least >> 20}M or more, such as 500M or 4G"
+        raise argparse.ArgumentTypeError(f"{advice}, not {text!r}")
+    return size
+
+
 def refuse(parser: argparse.ArgumentParser, message: str) -> NoReturn:
     # Nothing says whether a misspelt option was meant to take a secret, so no value is shown.
     flags = re.findall(r"(?<= )--?[A-Za-z][^\s=]*", message)

@@ -2,19 +2,20 @@
 
 import argparse
 import os
-import re
 import signal
 import socket
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mrjobs.errors import UserError
 from mrjobs.interrupts import stop_on_terminate
+from mrjobs.kit.usage import memory_size
 from mrjobs.sql.hive.constants import OFFLINE
 from mrjobs.sql.hive.refusals import USE_HIVE
 from mrjobs.sql.hive.values import quote
@@ -34,16 +35,9 @@ def require_extra(*modules: str) -> None:
 
 
 def add_memory_option(parser: argparse.ArgumentParser) -> None:
-    def size(text: str) -> int:
-        found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([MGT])(I?B)?", text.upper())
-        amount = int(float(found[1]) * 1024 ** (2 + "MGT".index(found[2]))) if found else 0
-        if amount < _BYTES_PER_THREAD:
-            raise argparse.ArgumentTypeError(f"give a size from 200MB, such as 4GB, not {text!r}")
-        return amount
-
     parser.add_argument(
         "--memory",
-        type=size,
+        type=partial(memory_size, least=_BYTES_PER_THREAD),
         metavar="SIZE",
         help="spill to $TMPDIR above this, such as 2GB (default: 80%% of the machine's memory)",
     )

@@ -14,7 +14,7 @@ def quick_collections():
 
 @pytest.fixture
 def aws(moto_url, monkeypatch):
-    """Empties only S3 and DynamoDB. A full reset reloads IAM's policies, which takes seconds."""
+    """Empties only S3 and DynamoDB, which is quicker than a full reset."""
     monkeypatch.setenv("AWS_ENDPOINT_URL", moto_url)
     share_service_models(monkeypatch)
     s3, dynamodb = client("s3"), client("dynamodb")
