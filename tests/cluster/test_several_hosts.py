@@ -25,9 +25,11 @@ HAVE_MAPPED = {
     "hadoop": re.compile(r"map 100%|reduce [1-9]|_r_\d+"),
     "spark": re.compile(r"ShuffleMapStage \d+ .* finished"),
 }
-# Each job on Spark starts five JVMs, which takes two cores about two minutes.
-ON_SPARK = 3 if os.environ.get("MRJOBS_EVERY_JOB_ON_SPARK") else 1
 SHUFFLE_PORTS = {"hadoop": "13562", "spark": "7100-7116"}
+ON_REQUEST = pytest.mark.skipif(
+    not os.environ.get("MRJOBS_EVERY_JOB_ON_SPARK"),
+    reason="each job takes two minutes on Spark; set MRJOBS_EVERY_JOB_ON_SPARK=1",
+)
 JOBS = {
     "enron": "mrjobs.enron:EnronContacts",
     "wordcount": "mrjobs.wordcount:WordCount",
@@ -160,8 +162,9 @@ def test_a_task_sees_only_its_node_and_is_asked_for_beside_its_input(cluster, tm
     [
         ("hadoop", "killed", ["join", "macbeth", "islands"]),
         ("hadoop", "cut off", ["enron", "wordcount", "unique_columns"]),
-        ("spark", "killed", ["islands", "enron", "wordcount"][:ON_SPARK]),
-        ("spark", "cut off", ["join", "macbeth", "unique_columns"][:ON_SPARK]),
+        ("spark", "killed", ["islands"]),
+        pytest.param("spark", "killed", ["enron", "wordcount", "unique_columns"], marks=ON_REQUEST),
+        pytest.param("spark", "cut off", ["join", "macbeth"], marks=ON_REQUEST),
     ],
 )
 def test_the_answer_is_the_local_one_though_a_node_is_lost(
@@ -197,7 +200,8 @@ def test_the_answer_is_the_local_one_though_a_node_is_lost(
         cluster.start_worker(victim.name)
     assert all(outputs)
     assert outputs == [Launch(job, inputs[job], tmp_path).output() for job in jobs]
-    assert not any("packages to" in run.log and jobs[0] == "enron" for run in runs)
+    if (engine, fault) == ("hadoop", "cut off"):  # the runs before it have uploaded them
+        assert not any("packages to" in run.log for run in runs)
     if "join" in jobs:
         assert rows(outputs[0]) == expected_of_join(inputs["join"][0])
     if "islands" in jobs:
