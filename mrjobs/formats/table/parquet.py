@@ -7,7 +7,6 @@ import hashlib
 import io
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -19,6 +18,7 @@ from mrjobs.formats.table.parquet_footer import Declared, RowGroup, declared, ro
 from mrjobs.inputs.forking import without_new_threads
 from mrjobs.inputs.plan import Split
 from mrjobs.inputs.source import BLOCK_SIZE, Source
+from mrjobs.inputs.threads import overlapped
 
 NAME = "Parquet"
 MAGIC = b"PAR1"
@@ -92,8 +92,7 @@ def on_disk(source: Source, file: BinaryIO, headings: Iterable[str]) -> str:
         with source.reopen() as own:
             _copy_chunks(own, groups[first : first + share], footer, path)
 
-    with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as threads:
-        list(threads.map(copy_share, range(0, len(groups) or 1, share)))
+    list(overlapped(copy_share, range(0, len(groups) or 1, share), _DOWNLOADS_AT_ONCE))
     return path
 
 

@@ -140,9 +140,8 @@ class Flow:
             if node.number in self._cuts.broadcast and operation.may_broadcast:
                 return operation.broadcast(self.sent(first), *second, work)
         elif not operation.needs_every_row:  # only a function can take records that are no frames
-            return operation.stream(
-                (self.rows if operation.function else self._frames)(first), work
-            )
+            parts = self.rows(first) if operation.function else self._frames(first)
+            return operation.stream(parts, work)
         return operation.reduce(work, self.spool(self.sent(first)), *second)
 
     def _frames(self, node: Node) -> Parts:
